@@ -1,0 +1,63 @@
+// Package activities holds all of the hub's effects: running steps, reaching connectors, and the
+// errands that workflows can't run themselves.
+package activities
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/load"
+	"github.com/undercover/undercover/internal/store"
+)
+
+// Starter is what activities need of package starter, which they don't import.
+type Starter interface {
+	// Emit submits a job's message, and returns the jobs that it made as a value.
+	Emit(ctx context.Context, emission interp.Emission) (any, error)
+}
+
+// Activities are the hub's activities. The worker plugin makes and registers them.
+type Activities struct {
+	Config  *config.Live
+	Store   *store.Store
+	Load    *load.Gauge
+	Logger  *slog.Logger
+	Starter Starter
+
+	connectors connectors
+}
+
+// ByName maps each activity's type to its function.
+func (a *Activities) ByName() map[string]any {
+	return map[string]any{
+		job.AdvanceActivity:   a.Advance,
+		job.TellQueueActivity: a.TellQueue,
+		job.ErrandActivity:    a.RunErrand,
+		job.SubscribeActivity: a.Subscribe,
+		job.ResultActivity:    a.Result,
+	}
+}
+
+// Close drops idle connections.
+func (a *Activities) Close() { a.connectors.close() }
+
+// TellQueue sends a Run's notice to its queue.
+func (a *Activities) TellQueue(ctx context.Context, input job.Payload) error {
+	errand, err := job.Unpack[job.Errand](input)
+	if err != nil {
+		return err
+	}
+	return a.Store.Tell(ctx, errand.Queue, errand.Notice)
+}
+
+// Subscribe asks a mailbox for a message on behalf of a workflow.
+func (a *Activities) Subscribe(ctx context.Context, input job.Payload) error {
+	subscription, err := job.Unpack[job.Subscription](input)
+	if err != nil {
+		return err
+	}
+	return a.Store.Subscribe(ctx, subscription)
+}

@@ -1,0 +1,107 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/store"
+)
+
+// effects is the interpreter's way out. It is a type of its own so that its methods aren't
+// mistaken for activities.
+type effects struct{ *Activities }
+
+func (e effects) Log(j *job.Job, line string) { e.Logger.Info(line, "job", j.ID) }
+
+func (e effects) Emit(ctx context.Context, emission interp.Emission) (any, error) {
+	return e.Starter.Emit(ctx, emission)
+}
+
+func (e effects) startOptions(target job.Target) client.StartWorkflowOptions {
+	options := client.StartWorkflowOptions{ID: target.WorkflowID, TaskQueue: cmp.Or(target.TaskQueue, string(e.Store.Hub))}
+	if target.Unique {
+		options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+	}
+	return options
+}
+
+func (e effects) StartWorkflow(ctx context.Context, target job.Target) (string, error) {
+	// The SDK answers a start whose id is taken with the run that has it.
+	run, err := e.Store.Client.ExecuteWorkflow(ctx, e.startOptions(target), target.Name, job.PlainArgs(target.Args)...)
+	if err != nil {
+		return "", fromTemporal(err)
+	}
+	return run.GetRunID(), nil
+}
+
+func (e effects) Signal(ctx context.Context, target job.Target, start string) (err error) {
+	var arg any
+	if len(target.Args) > 0 {
+		arg = job.Plain(target.Args[0])
+	}
+	if start == "" {
+		err = e.Store.Client.SignalWorkflow(ctx, target.WorkflowID, "", target.Name, arg)
+	} else {
+		_, err = e.Store.Client.SignalWithStartWorkflow(ctx, target.WorkflowID, target.Name, arg, e.startOptions(target), start)
+	}
+	if store.NotFound(err) {
+		return fmt.Errorf("no workflow with the id %q is running", target.WorkflowID)
+	}
+	return fromTemporal(err)
+}
+
+// mailboxTimeout ends an update that no worker takes, so that the job shows as retrying.
+const mailboxTimeout = time.Minute
+
+func (e effects) Post(ctx context.Context, to job.Address, post job.Post) error {
+	ctx, cancel := context.WithTimeout(ctx, mailboxTimeout)
+	defer cancel()
+	return fromTemporal(e.Store.Post(ctx, to, post))
+}
+
+func (e effects) Claim(ctx context.Context, at job.Address, claim job.Claim) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, mailboxTimeout)
+	defer cancel()
+	through, err := e.Store.Claim(ctx, at, claim)
+	return through, fromTemporal(err)
+}
+
+// fromTemporal marks an error of Temporal's client as one to retry, unless the request was at fault.
+func fromTemporal(err error) error {
+	if _, invalid := errors.AsType[*serviceerror.InvalidArgument](err); err == nil || invalid {
+		return err
+	}
+	return &interp.Transient{Failure: job.Failure{Message: err.Error()}, Backoff: config.Retry{}.Backoff()}
+}
+
+// resultPoll is how long one attempt of Result waits. Between attempts it takes no slot.
+const resultPoll = 2 * time.Second
+
+// Result returns the result of the user's workflow, and fails to be tried again while that runs.
+func (a *Activities) Result(ctx context.Context, workflowID string) (job.Payload, error) {
+	poll, cancel := context.WithTimeout(ctx, resultPoll)
+	defer cancel()
+	result := job.Plain(nil)
+	err := a.Store.Client.GetWorkflow(poll, workflowID, "").Get(poll, &result)
+	if failure, ok := errors.AsType[*temporal.WorkflowExecutionError](err); ok {
+		err = failure.Unwrap()
+	} else if !store.NotFound(err) && err != nil {
+		return job.Payload{}, temporal.NewApplicationErrorWithOptions("the workflow is still running", "Running",
+			temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+	}
+	if err != nil {
+		return job.Payload{}, temporal.NewNonRetryableApplicationError(err.Error(), "WorkflowFailed", nil)
+	}
+	return result, nil
+}

@@ -1,0 +1,214 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/value"
+)
+
+const (
+	// beat is how often an activity shows that it is alive.
+	beat = job.HeartbeatTimeout / 5
+	// reportAfter is how long a settled job waits for slower ones before its workflow hears of it.
+	reportAfter = 250 * time.Millisecond
+	// sharedStateBytes is the room for the states of all the jobs in a shared workflow.
+	sharedStateBytes = 1200 << 10
+)
+
+// ledger holds the latest state of each job of one Advance activity, and stores them.
+//
+// It stores through the client's heartbeat call. Unlike activity.RecordHeartbeat, that returns
+// only after the commit, and fails for an attempt that has been given up on. Jobs that ask at the
+// same time share one call.
+type ledger struct {
+	temporal *store.Store
+	info     activity.Info
+	shared   bool
+
+	mu      sync.Mutex
+	entries []*ledgerEntry
+	byJob   map[string]*ledgerEntry
+	room    int
+	version int
+
+	storing sync.Mutex
+	stored  int
+}
+
+type ledgerEntry struct {
+	update            value.Doc // a job.Update, encoded because its job goes on changing
+	settled, reported bool
+}
+
+func newLedger(ctx context.Context, s *store.Store, turn job.Turn) *ledger {
+	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Of > 0, byJob: map[string]*ledgerEntry{}}
+	for _, line := range turn.Lines {
+		l.room += len(line) * sharedStateBytes / max(turn.Of, 1)
+	}
+	return l
+}
+
+// note keeps a job's state. It reports false, and keeps nothing, if a shared workflow has no room for it.
+func (l *ledger) note(j *job.Job, settled bool) bool {
+	update := job.Marshal(job.Update{Job: j.ID, State: j.State, Settled: settled})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry := l.byJob[j.ID]
+	if entry == nil {
+		entry = &ledgerEntry{}
+	}
+	growth := len(update) - len(entry.update)
+	if small := j.State.Left || j.State.Cursor == nil && j.State.Steps == nil && j.State.Output == nil; l.shared && growth > l.room && !small {
+		return false
+	}
+	if entry.update == nil {
+		l.entries, l.byJob[j.ID] = append(l.entries, entry), entry
+	}
+	entry.update, entry.settled = update, settled
+	l.room -= growth
+	l.version++
+	return true
+}
+
+func (l *ledger) settled(j *job.Job) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byJob[j.ID] != nil && l.byJob[j.ID].settled
+}
+
+// pick returns the updates of some entries, and the version that they are from.
+func (l *ledger) pick(keep func(*ledgerEntry) bool) (updates []value.Doc, version int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, entry := range l.entries {
+		if keep(entry) {
+			updates = append(updates, entry.update)
+		}
+	}
+	return updates, l.version
+}
+
+// store returns once all that has been noted is on disk.
+func (l *ledger) store(ctx context.Context) error {
+	l.mu.Lock()
+	wanted := l.version
+	l.mu.Unlock()
+	l.storing.Lock()
+	defer l.storing.Unlock()
+	if l.stored >= wanted {
+		return nil
+	}
+	return l.heartbeat(ctx)
+}
+
+// heartbeat needs l.storing. Each replaces the details of the last, so each carries them all.
+func (l *ledger) heartbeat(ctx context.Context) error {
+	updates, version := l.pick(func(*ledgerEntry) bool { return true })
+	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.Pack(updates))
+	// Only a retrying job's activity is ever cancelled, and the attempt in flight may finish.
+	if err != nil && !temporal.IsCanceledError(err) {
+		return err
+	}
+	l.stored = version
+	return nil
+}
+
+// restore reads what an earlier attempt stored.
+func (l *ledger) restore(ctx context.Context) (map[string]job.Update, error) {
+	if !activity.HasHeartbeatDetails(ctx) {
+		return nil, nil
+	}
+	var details job.Payload
+	if err := activity.GetHeartbeatDetails(ctx, &details); err != nil {
+		return nil, err
+	}
+	progress, err := job.Unpack[job.Progress](details)
+	stored := make(map[string]job.Update, len(progress))
+	for _, update := range progress {
+		stored[update.Job] = update
+	}
+	return stored, err
+}
+
+// result is the activity's result: what the workflow hasn't heard yet.
+func (l *ledger) result() job.Payload {
+	updates, _ := l.pick(func(e *ledgerEntry) bool { return !e.reported })
+	return job.Pack(updates)
+}
+
+var errSuperseded = errors.New("another attempt has taken over")
+
+// keepAlive sends heartbeats and reports until stop is called. The context that it returns ends if
+// Temporal has given up on this attempt, so that two never run a job together for long.
+func (l *ledger) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
+	work, abort := context.WithCancelCause(ctx)
+	done, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticks := time.NewTicker(reportAfter)
+		defer ticks.Stop()
+		for alive := time.Now(); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks.C:
+			}
+			if l.shared {
+				l.report(ctx)
+			}
+			if time.Since(alive) < beat {
+				continue
+			}
+			if err := l.beat(ctx); err == nil {
+				alive = time.Now()
+			} else if store.NotFound(err) || time.Since(alive) > job.HeartbeatTimeout {
+				abort(errSuperseded)
+				return
+			}
+		}
+	}()
+	return work, func() {
+		close(done)
+		<-stopped
+		abort(nil)
+	}
+}
+
+func (l *ledger) beat(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, job.HeartbeatTimeout/2)
+	defer cancel()
+	l.storing.Lock()
+	defer l.storing.Unlock()
+	return l.heartbeat(ctx)
+}
+
+// report tells the workflow of the jobs that are settled, so that a slow one doesn't hold them up.
+// If it fails, they go with the next report or the result.
+func (l *ledger) report(ctx context.Context) {
+	var picked []*ledgerEntry
+	updates, _ := l.pick(func(e *ledgerEntry) bool {
+		if e.settled && !e.reported {
+			picked = append(picked, e)
+		}
+		return e.settled && !e.reported
+	})
+	ctx, cancel := context.WithTimeout(ctx, beat)
+	defer cancel()
+	// They are stored first, so that a later attempt doesn't run jobs that the workflow has taken back.
+	if len(updates) == 0 || l.store(ctx) != nil || l.temporal.Signal(ctx, l.info.WorkflowExecution.ID, job.ProgressSignal, updates) != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, entry := range picked {
+		entry.reported = true
+	}
+}

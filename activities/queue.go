@@ -1,0 +1,155 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/store"
+)
+
+const (
+	errandsAtOnce = 16
+	// grantTimeout is short because the whole queue waits for its errand, and a check mends a lost grant.
+	grantTimeout = 5 * time.Second
+)
+
+// errand is one RunErrand activity.
+type errand struct {
+	*Activities
+	queue job.QueueRef
+
+	mu   sync.Mutex
+	gone []string
+}
+
+// RunErrand does a queue's I/O. Whatever it learns goes to the queue as a notice, so that the
+// queue's history tells its whole state.
+func (a *Activities) RunErrand(ctx context.Context, input job.Payload) error {
+	todo, err := job.Unpack[job.Errand](input)
+	if err != nil {
+		return err
+	}
+	e := &errand{Activities: a, queue: todo.Queue}
+	var work errgroup.Group
+	work.SetLimit(errandsAtOnce)
+	for _, grant := range todo.Grants {
+		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.deliver(ctx, grant) }))
+	}
+	for _, grant := range todo.Suspects {
+		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.check(ctx, grant) }))
+	}
+	work.Go(func() error { return e.turnPages(ctx, todo) })
+	if err := work.Wait(); err != nil || len(e.gone) == 0 {
+		return err
+	}
+	return a.Store.Tell(ctx, e.queue, &job.Notice{Done: e.gone})
+}
+
+// mending wraps work whose failure the queue's next check makes good.
+func (e *errand) mending(ctx context.Context, do func(context.Context) error) func() error {
+	return func() error {
+		ctx, cancel := context.WithTimeout(ctx, grantTimeout)
+		defer cancel()
+		if err := do(ctx); err != nil {
+			e.Logger.Warn("a queue couldn't reach a job, and will try again", "queue", e.queue.Name, "error", err)
+		}
+		return nil
+	}
+}
+
+func (e *errand) deliver(ctx context.Context, grant job.Grant) error {
+	if err := e.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant); !store.NotFound(err) {
+		return err
+	}
+	return e.check(ctx, grant)
+}
+
+// check looks after jobs that were granted a turn. It sends the grant again where that may have
+// been lost, and tells the queue of jobs that have ended without saying so.
+func (e *errand) check(ctx context.Context, grant job.Grant) error {
+	left := map[string]bool{}
+	for _, id := range slices.Concat(grant.Lines...) {
+		var err error
+		if left[id], err = e.checkOwn(ctx, id, grant.Turn); err != nil || left[id] && id == grant.Workflow {
+			return err
+		}
+	}
+	record, err := e.Store.Read(ctx, grant.Workflow)
+	switch {
+	case errors.Is(err, store.ErrNoJob) || err == nil && record.Closed && !record.Rescuable():
+		e.forget(slices.DeleteFunc(slices.Concat(grant.Lines...), func(id string) bool { return left[id] })...)
+		return nil
+	case err == nil && record.Rescuable():
+		err = e.Store.Rescue(ctx, record)
+	}
+	waiting := func(id string) bool {
+		return !left[id] && record.Run.Find(id) != nil && record.Run.Find(id).State.Status != job.Running
+	}
+	if err != nil || grant.Turn == 0 || !slices.ContainsFunc(slices.Concat(grant.Lines...), waiting) {
+		return err
+	}
+	// The workflow passes over the jobs that have left it, and answers for those that have ended.
+	return e.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant)
+}
+
+// checkOwn is check for a job in a workflow of its own, and reports whether the job is in one.
+func (e *errand) checkOwn(ctx context.Context, id string, turn int64) (bool, error) {
+	description, err := e.Store.Client.DescribeWorkflowExecution(ctx, id, "")
+	if store.NotFound(err) && job.IsMember(id) {
+		return false, nil
+	} else if err != nil && !store.NotFound(err) {
+		return false, err
+	}
+	info := description.GetWorkflowExecutionInfo()
+	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		e.forget(id)
+		return true, nil
+	}
+	// A stopped job has no turn. Any other answers a grant with what the queue missed.
+	status := job.Status(store.Keyword(info.GetSearchAttributes(), job.StatusAttribute))
+	if turn != 0 && (status == job.Queued || status == job.Broken) {
+		return true, e.Store.Signal(ctx, id, job.GrantSignal, job.Grant{Workflow: id, Turn: turn, Lines: [][]string{{id}}})
+	}
+	return true, nil
+}
+
+func (e *errand) forget(jobs ...string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.gone = append(e.gone, jobs...)
+}
+
+// turnPages goes in order, as a lane takes its pages only in order.
+func (e *errand) turnPages(ctx context.Context, todo job.Errand) error {
+	for _, page := range todo.Discard {
+		if err := e.Store.Signal(ctx, page.ID, job.DiscardSignal, nil); err != nil && !store.NotFound(err) {
+			return err
+		}
+	}
+	for _, page := range todo.Load {
+		loaded, err := e.Store.ReadPage(ctx, page)
+		if err == nil {
+			err = e.Store.Tell(ctx, e.queue, &job.Notice{Loaded: &loaded})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, page := range todo.Store {
+		err := e.Store.WritePage(ctx, e.queue, page)
+		if page.Entries = nil; err == nil {
+			err = e.Store.Tell(ctx, e.queue, &job.Notice{Stored: &page})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

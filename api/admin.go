@@ -1,0 +1,80 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/origin"
+	"github.com/undercover/undercover/starter"
+)
+
+// Admin returns the handler of the listener that operates the hub.
+func (s *Server) Admin() http.Handler {
+	router := s.router()
+	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	router.GET("/readyz", s.handle(s.ready))
+
+	admin := router.Group("/", s.handle(s.operator))
+	admin.GET("/jobs", s.handle(s.listJobs))
+	admin.GET("/jobs/:id", s.handle(s.showJob))
+	admin.POST("/jobs/:id/requeue", s.handle(s.requeueJob))
+	admin.DELETE("/jobs/:id", s.handle(s.removeJob))
+	admin.POST("/jobs/requeue", s.handle(s.requeueJobs))
+	admin.DELETE("/jobs", s.handle(s.removeJobs))
+	admin.GET("/agents", s.handle(s.listAgents))
+	admin.POST("/agents/:name/run", s.handle(s.runAgent))
+	admin.GET("/queues", s.handle(s.listQueues))
+	admin.POST("/queues/:name/pause", s.handle(s.pauseQueue))
+	admin.POST("/queues/:name/resume", s.handle(s.resumeQueue))
+	return router
+}
+
+// callerKey is where operator leaves the caller's name.
+const callerKey = "caller"
+
+// operator lets through admins, and observers who only read. It asks for credentials as soon as
+// the config has a caller with either role.
+func (s *Server) operator(c *gin.Context) error {
+	cfg := s.Hub.Config()
+	open := !cfg.AnyoneHas(config.AdminRole, config.ObserverRole)
+	if err := origin.CheckPage(c.Request, origin.Hosts(open)); err != nil {
+		return starter.Refuse(starter.Forbidden, "Refused: %v.", err)
+	}
+	c.Header("X-Content-Type-Options", "nosniff")
+	if open {
+		return nil
+	}
+	caller, err := tokenCaller(cfg, c.Request)
+	reads := c.Request.Method == http.MethodGet
+	switch {
+	case err != nil:
+		return err
+	case caller == nil:
+		return starter.Refuse(starter.Unauthenticated, "This needs the token of a caller with the role admin. Commands take it from UNDERCOVER_TOKEN.")
+	case !caller.HasRole(config.AdminRole) && (!reads || !caller.HasRole(config.ObserverRole)):
+		return starter.Refuse(starter.Forbidden, "The caller %q lacks the role admin.", caller.Name)
+	}
+	c.Set(callerKey, caller.Name)
+	return nil
+}
+
+// ready answers 200 only if an event that came now could be stored.
+func (s *Server) ready(c *gin.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request.Context(), 2*time.Second)
+	defer cancel()
+	if s.Stopping != nil && s.Stopping.Err() != nil {
+		return starter.Refuse(starter.Unavailable, "The hub is stopping.")
+	}
+	if s.Hub.Ping(ctx) != nil {
+		return starter.Refuse(starter.Unavailable, "Temporal can't be reached.")
+	}
+	if err := s.room(); err != nil {
+		return err
+	}
+	c.String(http.StatusOK, "ok\n")
+	return nil
+}

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/starter"
+)
+
+// AgentList is the answer to GET /agents.
+type AgentList struct {
+	Agents []starter.Agent `json:"agents"`
+}
+
+func (s *Server) listAgents(c *gin.Context) error {
+	agents, err := s.Hub.Agents(c.Request.Context())
+	return answerWith[AgentList](c)(AgentList{agents}, err)
+}
+
+// runAgent is Run Now. Its body, if it has one, is the event's.
+func (s *Server) runAgent(c *gin.Context) error {
+	wait, err := waitParameter(c)
+	if err == nil {
+		err = s.room()
+	}
+	if err != nil {
+		return err
+	}
+	data, release, err := s.readBody(c)
+	defer release()
+	if err != nil {
+		return err
+	}
+	a, err := arrival(c.Request, c.GetHeader("Content-Type"), data)
+	if err != nil {
+		return err
+	}
+	a.Event.Caller = c.GetString(callerKey)
+	receipts, err := s.Hub.RunNow(c.Request.Context(), c.Param("name"), a)
+	if release(); err == nil {
+		s.answerJobs(c, receipts, wait)
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package api
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/starter"
+)
+
+// Changed is the answer to an action on one job.
+type Changed struct {
+	ID     string         `json:"id"`
+	Status starter.Status `json:"status"`
+}
+
+var filterParameters = []string{"status", "agent", "queue", "connector", "parent", "key", "since", "limit", "next"}
+
+// jobFilter refuses a parameter that it doesn't know: in a bulk action, ignoring one would widen it.
+func jobFilter(c *gin.Context) (filter starter.Filter, err error) {
+	for name := range c.Request.URL.Query() {
+		if !slices.Contains(filterParameters, name) {
+			return filter, starter.Refuse(starter.Unreadable, "There is no filter %q.%s", name, suggest.Hint(name, filterParameters))
+		}
+	}
+	filter = starter.Filter{
+		Status: starter.Status(c.Query("status")), Agent: c.Query("agent"), Queue: c.Query("queue"),
+		Connector: c.Query("connector"), Parent: c.Query("parent"), Key: c.Query("key"), Next: c.Query("next"),
+	}
+	if text := c.Query("limit"); text != "" {
+		if filter.Limit, err = strconv.Atoi(text); err != nil || filter.Limit < 1 {
+			return filter, starter.Refuse(starter.Unreadable, "limit must be a whole number above 0, not %q.", text)
+		}
+	}
+	filter.Since, err = parseSince(c.Query("since"))
+	return filter, err
+}
+
+func parseSince(text string) (time.Time, error) {
+	var ago job.Duration
+	if text == "" {
+		return time.Time{}, nil
+	} else if ago.UnmarshalText([]byte(text)) == nil {
+		return time.Now().Add(-ago.Std()), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if since, err := time.Parse(layout, text); err == nil {
+			return since, nil
+		}
+	}
+	return time.Time{}, starter.Refuse(starter.Unreadable, "since must be a time such as 2027-01-31T09:00:00Z, or a length of time such as 2h, not %q.", text)
+}
+
+// answerWith writes a result, unless there is an error to answer instead.
+func answerWith[T any](c *gin.Context) func(T, error) error {
+	return func(result T, err error) error {
+		if err == nil {
+			writeJSON(c, http.StatusOK, result)
+		}
+		return err
+	}
+}
+
+func (s *Server) listJobs(c *gin.Context) error {
+	filter, err := jobFilter(c)
+	if err != nil {
+		return err
+	}
+	return answerWith[starter.JobPage](c)(s.Hub.Jobs(c.Request.Context(), filter))
+}
+
+func (s *Server) showJob(c *gin.Context) error {
+	return answerWith[*starter.Job](c)(s.Hub.Job(c.Request.Context(), c.Param("id")))
+}
+
+func (s *Server) requeueJob(c *gin.Context) error {
+	var options starter.RequeueOptions
+	if err := s.readOptions(c, &options, "restart", "input"); err != nil {
+		return err
+	}
+	status, err := s.Hub.Requeue(c.Request.Context(), c.Param("id"), options)
+	return answerWith[Changed](c)(Changed{c.Param("id"), status}, err)
+}
+
+func (s *Server) removeJob(c *gin.Context) error {
+	return answerWith[Changed](c)(Changed{c.Param("id"), job.Removed}, s.Hub.Remove(c.Request.Context(), c.Param("id")))
+}
+
+func (s *Server) requeueJobs(c *gin.Context) error {
+	filter, err := bulkFilter(c)
+	var options starter.RequeueOptions
+	if err == nil {
+		err = s.readOptions(c, &options, "restart")
+	}
+	if err != nil {
+		return err
+	}
+	return answerWith[starter.BulkResult](c)(s.Hub.RequeueAll(c.Request.Context(), filter, options.Restart))
+}
+
+func (s *Server) removeJobs(c *gin.Context) error {
+	filter, err := bulkFilter(c)
+	if err != nil {
+		return err
+	}
+	return answerWith[starter.BulkResult](c)(s.Hub.RemoveAll(c.Request.Context(), filter))
+}
+
+func bulkFilter(c *gin.Context) (starter.Filter, error) {
+	filter, err := jobFilter(c)
+	if err == nil && (filter.Limit != 0 || filter.Next != "") {
+		err = starter.Refuse(starter.Unreadable, "A bulk action takes every job that matches, so it has no limit or next.")
+	}
+	return filter, err
+}
+
+// readOptions reads an optional JSON object that may have only the given keys.
+func (s *Server) readOptions(c *gin.Context, options any, keys ...string) error {
+	data, release, err := s.readBody(c)
+	defer release()
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return err
+	}
+	parsed, err := value.ParseJSON(data)
+	fields, isObject := parsed.(*value.Object)
+	if err != nil {
+		return starter.Refuse(starter.Unreadable, "The body isn't valid JSON: %v.", err)
+	} else if !isObject {
+		return starter.Refuse(starter.Unreadable, "The body must be a JSON object, not %s.", value.Kind(parsed))
+	}
+	for key, v := range fields.All() {
+		if !slices.Contains(keys, key) {
+			return starter.Refuse(starter.Unreadable, "The body has no key %q.%s", key, suggest.Hint(key, keys))
+		}
+		if job.Unmarshal(value.JSON(value.NewObject(key, v)), options) != nil {
+			return starter.Refuse(starter.Unreadable, "%s can't be %s.", key, value.Kind(v))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+package api
+
+import (
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/starter"
+)
+
+// QueueList is the answer to GET /queues.
+type QueueList struct {
+	Queues []starter.Queue `json:"queues"`
+}
+
+// QueueChanged is the answer to a pause or a resume.
+type QueueChanged struct {
+	Name   string `json:"name"`
+	Paused bool   `json:"paused"`
+}
+
+func (s *Server) listQueues(c *gin.Context) error {
+	queues, err := s.Hub.Queues(c.Request.Context())
+	return answerWith[QueueList](c)(QueueList{queues}, err)
+}
+
+func (s *Server) pauseQueue(c *gin.Context) error {
+	return answerWith[QueueChanged](c)(QueueChanged{c.Param("name"), true}, s.Hub.Pause(c.Request.Context(), c.Param("name")))
+}
+
+func (s *Server) resumeQueue(c *gin.Context) error {
+	return answerWith[QueueChanged](c)(QueueChanged{c.Param("name"), false}, s.Hub.Resume(c.Request.Context(), c.Param("name")))
+}

@@ -1,0 +1,122 @@
+package api
+
+import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/starter"
+)
+
+const (
+	// maxReading bounds the bodies in memory at once. Parsed, they take several times as much.
+	maxReading = 48 << 20
+	// bodyTimeout is how long a sender may take over its body.
+	bodyTimeout = time.Minute
+)
+
+var errTooLarge = starter.Refuse(starter.TooLarge, "A body may have %d MiB.", job.MaxEventBytes>>20)
+
+// readBody reads a request's body, within the limits. Call release once it has been stored.
+func (s *Server) readBody(c *gin.Context) (data []byte, release func(), err error) {
+	r := c.Request
+	meter := &meter{server: s, source: r.Body}
+	if r.ContentLength > job.MaxEventBytes {
+		return nil, meter.release, errTooLarge
+	}
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		meter.source, err = gzip.NewReader(r.Body)
+	default:
+		return nil, meter.release, starter.Refuse(starter.Unreadable, "The body's Content-Encoding is %q, and only gzip is read.", encoding)
+	}
+	if err == nil {
+		deadline := http.NewResponseController(c.Writer)
+		_ = deadline.SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no connection to hold
+		if data, err = io.ReadAll(meter); err == nil {
+			_ = deadline.SetReadDeadline(time.Time{})
+		}
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = starter.Refuse(starter.Unreadable, "The body didn't arrive within %s.", job.Duration(bodyTimeout))
+	} else if _, refused := errors.AsType[*starter.Refusal](err); err != nil && !refused {
+		err = starter.Refuse(starter.Unreadable, "The body can't be read: %v.", err)
+	}
+	return data, meter.release, err
+}
+
+// meter counts a body's bytes as they come, against its own limit and against all bodies'.
+type meter struct {
+	server *Server
+	source io.Reader
+	count  int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	m.count += int64(n)
+	if m.server.reading.Add(int64(n)) > maxReading {
+		return n, starter.Refuse(starter.Overloaded, "The hub is reading as much as it can hold. Send the event again shortly.")
+	}
+	if m.count > job.MaxEventBytes {
+		return n, errTooLarge
+	}
+	return n, err
+}
+
+func (m *meter) release() {
+	m.server.reading.Add(-m.count)
+	m.count = 0
+}
+
+// arrival reads a request's body as an event.
+func arrival(r *http.Request, contentType string, data []byte) (*interp.Arrival, error) {
+	a, err := starter.NewArrival(contentType, data)
+	if err == nil {
+		err = describe(a, r)
+	}
+	return a, err
+}
+
+// describe adds what the request says beside its body, without its credentials.
+func describe(a *interp.Arrival, r *http.Request) error {
+	e, contentType := &a.Event, a.Event.ContentType()
+	e.Method, e.Path, e.Query, e.Headers = r.Method, r.URL.EscapedPath(), eventQuery(r.URL.RawQuery), wire.Headers(r.Header)
+	delete(e.Headers, "content-encoding")
+	if contentType != "" {
+		e.Headers["content-type"] = contentType
+	}
+	// The header's standard has quotes around the key, and most senders leave them out.
+	a.Key = strings.Trim(r.Header.Get("Idempotency-Key"), `"`)
+	if _, err := wire.ReadQuery(e.Query); err != nil {
+		return starter.Refuse(starter.Unreadable, "The query can't be read: %v.", err)
+	}
+	return nil
+}
+
+// eventQuery leaves out of a query the hub's own `wait`, and the parameters that can only be credentials.
+func eventQuery(query string) string {
+	if query == "" {
+		return ""
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		name, text, _ := strings.Cut(pair, "=")
+		name, _ = url.QueryUnescape(name)
+		if _, err := parseWait(text); name == "wait" && err == nil {
+			return true
+		}
+		return slices.Contains([]string{"access_token", "api_key", "apikey", "client_secret", "password"}, strings.ToLower(name))
+	}), "&")
+}

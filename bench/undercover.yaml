@@ -1,0 +1,20 @@
+# The referee's job, with Undercover's defaults.
+connectors:
+  receiver:
+    http: http://127.0.0.1:19999/
+
+services:
+  forward:
+    steps:
+      - call: receiver
+        body: ${ input }
+
+agents:
+  async:
+    service: forward
+  serial:
+    service: forward
+    queue: SYNC_QUEUE_1
+  by-key:
+    service: forward
+    order_by: ${ input.key }

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/undercover/undercover/internal/config"
+)
+
+func checkCommand(s *settings) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [PATH]",
+		Short: "Report every problem in the config",
+		Args:  takes(0, 1),
+	}
+	out := newOutput(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		path := append(args, s.Config)[0]
+		cfg, err := config.Load(path)
+		problems, faulty := errors.AsType[config.Problems](err)
+		switch {
+		case out.json && (faulty || err == nil):
+			out.printJSON(map[string]config.Problems{"problems": problems})
+		case err == nil:
+			out.printf("%s is fine: %s, %s, %s.\n", path,
+				plural(len(cfg.Agents), "agent"), plural(len(cfg.Services), "service"), plural(len(cfg.Connectors), "connector"))
+		}
+		return err
+	}
+	return cmd
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+	sdkworker "go.temporal.io/sdk/worker"
+
+	"github.com/undercover/undercover/api"
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/worker"
+)
+
+// cachedWorkflows bounds the workflows kept in memory between tasks, each with its jobs' data.
+const cachedWorkflows = 600
+
+// process is one `undercover serve`.
+type process struct {
+	*settings
+	only        string
+	noSchedules bool
+	logger      *slog.Logger
+
+	// cleanups run in reverse when the process stops.
+	cleanups []func() error
+	// failed gets the error of any part that stops by itself.
+	failed chan error
+}
+
+func serveCommand(s *settings) *cobra.Command {
+	p := &process{settings: s, failed: make(chan error, 1)}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the hub",
+		Long: "Run the hub: Temporal on SQLite with its Web UI, the workers and both listeners.\n" +
+			"With TEMPORAL_ADDRESS set, it uses that cluster instead of its own.",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p.logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: s.LogLevel}))
+			err := p.serve(cmd.Context(), cmd.OutOrStdout())
+			for _, cleanup := range slices.Backward(p.cleanups) {
+				err = errors.Join(err, cleanup())
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&p.only, "only", "", "run only the api or the worker")
+	cmd.Flags().BoolVar(&p.noSchedules, "no-schedules", false, "leave schedules to Run Now")
+	return cmd
+}
+
+func (p *process) serve(ctx context.Context, out io.Writer) error {
+	if p.only != "" && p.only != "api" && p.only != "worker" {
+		return fmt.Errorf("--only takes api or worker, not %q", p.only)
+	}
+	cfg, err := config.Load(p.Config)
+	if err != nil {
+		return err
+	}
+	paceCollector()
+	// Ports are bound first, so that a busy one is reported before anything slow has begun.
+	ports, err := p.bind(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	temporal, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	hub, err := starter.New(ctx, temporal.client, cfg, starter.Options{
+		Namespace: temporal.namespace, TaskQueue: p.TaskQueue, NoSchedules: p.noSchedules, Logger: p.logger,
+	})
+	if err != nil {
+		return err
+	}
+	p.onStop(hub.Close)
+	if p.only != "api" {
+		if err := p.work(temporal, hub); err != nil {
+			return err
+		}
+	}
+	if ports.inbound != nil {
+		server := &api.Server{Hub: hub, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
+		p.listen(ports.admin, server.Admin())
+		p.listen(ports.inbound, server.Inbound())
+	}
+	printBanner(out, cfg, ports, temporal)
+	select {
+	case <-ctx.Done():
+		p.logger.Info("stopping")
+		return nil
+	case err := <-p.failed:
+		return err
+	}
+}
+
+func (p *process) work(temporal *connection, hub *starter.Starter) error {
+	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows)
+	w := sdkworker.New(temporal.client, hub.TaskQueue(), sdkworker.Options{
+		Plugins:                          []sdkworker.Plugin{worker.NewPlugin(hub)},
+		MaxConcurrentWorkflowTaskPollers: 8,
+		MaxConcurrentActivityTaskPollers: 4,
+		OnFatalError:                     p.fail,
+	})
+	if err := w.Start(); err != nil {
+		return fmt.Errorf("starting the worker: %w", err)
+	}
+	p.onStop(w.Stop)
+	return nil
+}
+
+func (p *process) onStop(cleanup func()) {
+	p.cleanups = append(p.cleanups, func() error { cleanup(); return nil })
+}
+
+func (p *process) fail(err error) {
+	select {
+	case p.failed <- err:
+	default:
+	}
+}

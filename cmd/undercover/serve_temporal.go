@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+
+	"github.com/undercover/undercover/internal/engine"
+	"github.com/undercover/undercover/internal/job"
+)
+
+// connection is the Temporal that a process uses.
+type connection struct {
+	client             client.Client
+	address, namespace string
+	// ui and room are set only for the embedded engine.
+	ui   string
+	room func() error
+}
+
+// connect starts the embedded engine unless the environment names a cluster, and dials.
+func (p *process) connect(ctx context.Context) (c *connection, err error) {
+	c = &connection{}
+	var options client.Options
+	switch {
+	case os.Getenv("TEMPORAL_ADDRESS") != "" || os.Getenv("TEMPORAL_PROFILE") != "":
+		options, err = envconfig.LoadDefaultClientOptions()
+	case p.only == "worker":
+		err = fmt.Errorf("--only %s needs TEMPORAL_ADDRESS, the cluster that it shares with the other processes", p.only)
+	default:
+		options.HostPort, err = p.embed(ctx, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.address, c.namespace = cmp.Or(options.HostPort, client.DefaultHostPort), cmp.Or(options.Namespace, client.DefaultNamespace)
+	if host, _, _ := net.SplitHostPort(c.address); net.ParseIP(host).IsLoopback() || host == "localhost" {
+		options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
+	}
+	options.Logger = sdkLogger{p.logger}
+	if c.client, err = client.DialContext(ctx, options); err != nil {
+		return nil, fmt.Errorf("can't reach Temporal at %s: %w", c.address, err)
+	}
+	p.onStop(c.client.Close)
+	return c, nil
+}
+
+func (p *process) embed(ctx context.Context, c *connection) (address string, err error) {
+	if p.Retention.Std() < time.Second {
+		return "", fmt.Errorf("UNDERCOVER_RETENTION must be a second or more, not %s", p.Retention)
+	}
+	e, err := engine.Start(ctx, engine.Options{
+		Data: p.Data, Listen: p.EngineListen, Retention: p.Retention.Std(), Keywords: job.Attributes(), Logger: p.logger,
+	})
+	if err != nil {
+		return "", err
+	}
+	p.cleanups = append(p.cleanups, e.Stop)
+	c.room = e.Room
+	var listener net.Listener
+	var ui http.Handler
+	if listener, err = engine.ListenUI(ctx, p.UIListen); err == nil {
+		ui, err = e.UI()
+	}
+	if err != nil {
+		return "", err
+	}
+	c.ui = "http://" + listener.Addr().String()
+	// The UI's long polls never end by themselves, so it isn't drained.
+	server := &http.Server{Handler: ui, ReadHeaderTimeout: 15 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	p.cleanups = append(p.cleanups, server.Close)
+	return e.Address, nil
+}
+
+// sdkLogger keeps the SDK's routine messages for the debug level.
+type sdkLogger struct{ *slog.Logger }
+
+func (l sdkLogger) Info(msg string, keyvals ...any) { l.Debug(msg, keyvals...) }

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/undercover/undercover/internal/suggest"
+)
+
+// The roles that the admin listener knows.
+const (
+	AdminRole    = "admin"
+	ObserverRole = "observer"
+)
+
+// Caller is who may send events or operate the hub.
+type Caller struct {
+	Named
+	Token []string `json:"token" kind:"true" doc:"Sent as a Bearer token, or by Basic with the caller's name as user. List two during a rotation."`
+	Roles []string `json:"roles" doc:"The roles that it has. admin operates the hub, and observer only reads."`
+}
+
+// HasRole reports whether the caller, which may be nil, has any of the roles.
+func (c *Caller) HasRole(roles ...string) bool {
+	return c != nil && slices.ContainsFunc(c.Roles, func(role string) bool { return slices.Contains(roles, role) })
+}
+
+// AnyoneHas reports whether any caller has any of the roles.
+func (c *Config) AnyoneHas(roles ...string) bool {
+	for _, caller := range c.Callers {
+		if caller.HasRole(roles...) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *checker) caller(caller *Caller) {
+	c.kind(caller.Source, caller, label("caller", caller.Name), "")
+	if caller.Has("token") && (len(caller.Token) == 0 || slices.Contains(caller.Token, "")) {
+		c.fail(caller.At("token"), "a token can't be empty.")
+	}
+	for _, token := range caller.Token {
+		c.Secrets.addLogin(caller.Name, token)
+		for _, other := range c.Callers {
+			if token != "" && other.Name < caller.Name && slices.Contains(other.Token, token) {
+				c.fail(caller.At("token"), "callers %q and %q have the same token, so they can't be told apart.", other.Name, caller.Name)
+			}
+		}
+	}
+}
+
+// access checks who may start an agent.
+func (c *checker) access(a *Agent) {
+	var known []string
+	for _, caller := range c.Callers {
+		known = append(known, caller.Roles...)
+	}
+	for _, role := range a.Roles {
+		if !slices.Contains(known, role) {
+			c.fail(a.At("roles"), "no caller has the role %q.%s", role, suggest.Hint(role, known))
+		}
+	}
+	switch {
+	case a.Public && len(a.Roles) > 0:
+		c.fail(a.At("public"), "%s has both `public` and `roles`, and can have only one of them.", a.label())
+	case len(c.Callers) > 0 && a.TakesRequests() && !a.Public && !a.Has("roles"):
+		c.fail(a.Source, "%s needs `roles`, or `public: true`, because the config has callers.", a.label())
+	}
+}
+
+// Admits reports whether the caller, nil if there was none, may start the agent.
+func (c *Config) Admits(a *Agent, caller *Caller) bool {
+	return len(c.Callers) == 0 || a.Public || caller.HasRole(a.Roles...)
+}

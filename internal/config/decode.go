@@ -1,0 +1,230 @@
+package config
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/suggest"
+)
+
+// decoder fills the config's types from YAML nodes. Unlike the library's, it goes on after a
+// fault, and remembers where each thing was written.
+type decoder struct {
+	config   *Config
+	env      Env
+	file     string
+	problems Problems
+	// unread marks nodes that already have a problem, so that checks don't add a second.
+	unread map[*yaml.Node]bool
+	// withEnv is set inside the sections where `env` and `file()` exist.
+	withEnv bool
+}
+
+// shorthand is a struct that may be written as the value of just one of its keys.
+type shorthand interface{ shorthandKey() string }
+
+// selfDecoder is a type with a YAML form of its own.
+type selfDecoder interface {
+	decodeYAML(d *decoder, node *yaml.Node, what string)
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	d.unread[node] = true
+	d.problems.add(Source{d.file, node}, format, args...)
+}
+
+// decode fills target from node. what names the value in messages.
+func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
+	node = resolved(node)
+	if target.Type() == reflect.TypeFor[*expression.Template]() {
+		target.Set(reflect.ValueOf(d.template(node)))
+		return
+	}
+	if target.Kind() == reflect.Pointer {
+		target.Set(reflect.New(target.Type().Elem()))
+		target = target.Elem()
+	}
+	if sourced, ok := target.Addr().Interface().(interface{ source() *Source }); ok {
+		*sourced.source() = Source{d.file, node}
+	}
+	if node.Tag == "!!null" && !isScalar(target) {
+		return
+	}
+	if custom, ok := target.Addr().Interface().(selfDecoder); ok {
+		custom.decodeYAML(d, node, what)
+		return
+	}
+	switch {
+	case isScalar(target):
+		d.scalar(node, target, what)
+	case target.Kind() == reflect.Slice:
+		d.list(node, target, what)
+	case target.Kind() == reflect.Map:
+		d.mapping(node, target, what)
+	default:
+		d.structure(node, target, what)
+	}
+}
+
+func isScalar(target reflect.Value) bool {
+	_, text := target.Addr().Interface().(encoding.TextUnmarshaler)
+	return text || !slices.Contains([]reflect.Kind{reflect.Slice, reflect.Map, reflect.Struct}, target.Kind())
+}
+
+func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) {
+	fields := Fields(target.Type())
+	entries := pairs(node)
+	if short, ok := target.Addr().Interface().(shorthand); ok && node.Kind == yaml.ScalarNode {
+		entries = []pair{{&yaml.Node{Value: short.shorthandKey()}, node}}
+	} else if !d.isMapping(node, what) {
+		return
+	}
+	for _, entry := range d.distinct(entries) {
+		key := entry.key.Value
+		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == key })
+		if i < 0 {
+			d.unread[node] = true // the key may be one that checks would miss
+			d.fail(entry.key, "%s has no key %q.%s", what, key, suggest.Hint(key, keysOf(fields)))
+			continue
+		}
+		outer := d.withEnv
+		d.withEnv = outer || fields[i].Tag.Get("env") == "true"
+		field := target.FieldByIndex(fields[i].Index)
+		d.decode(entry.value, field, key)
+		d.withEnv = outer
+		if choices := fields[i].Choices(); choices != nil && !d.unread[entry.value] && !slices.Contains(choices, field.String()) {
+			d.fail(entry.value, "%s can't be %q.%s", key, field.String(), suggest.Hint(field.String(), choices))
+		}
+	}
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
+
+// mapping adds to target, which an earlier file may have begun.
+func (d *decoder) mapping(node *yaml.Node, target reflect.Value, what string) {
+	if !d.isMapping(node, what) {
+		return
+	}
+	if target.IsNil() {
+		target.Set(reflect.MakeMap(target.Type()))
+	}
+	for _, entry := range d.distinct(pairs(node)) {
+		name := reflect.ValueOf(entry.key.Value)
+		label := fmt.Sprintf("%s %q", strings.TrimSuffix(what, "s"), entry.key.Value)
+		item := reflect.New(target.Type().Elem()).Elem()
+		d.decode(entry.value, item, label)
+		if thing, ok := item.Interface().(interface{ named() *Named }); ok {
+			thing.named().Name = entry.key.Value
+			if !validName.MatchString(entry.key.Value) {
+				d.fail(entry.key, "the name of %s may hold only letters, digits, - _ and . (100 at most).", label)
+			}
+			if first := target.MapIndex(name); first.IsValid() {
+				at := first.Interface().(interface{ named() *Named }).named().Source
+				d.fail(entry.key, "%s is also defined in %s, near line %d.", label, at.file, at.node.Line)
+			}
+		}
+		target.SetMapIndex(name, item)
+	}
+}
+
+func (d *decoder) isMapping(node *yaml.Node, what string) bool {
+	if node.Kind != yaml.MappingNode {
+		d.fail(node, "%s must be a set of `key: value` lines, not %s.", what, describe(node))
+	}
+	return node.Kind == yaml.MappingNode
+}
+
+// distinct reports keys that stand twice, or that are the first half of a split expression.
+func (d *decoder) distinct(entries []pair) []pair {
+	seen := make(map[string]int, len(entries))
+	return slices.DeleteFunc(entries, func(entry pair) bool {
+		line, twice := seen[entry.key.Value]
+		seen[entry.key.Value] = entry.key.Line
+		split := strings.Count(entry.key.Value, "${") > strings.Count(entry.key.Value, "}")
+		switch {
+		case split:
+			d.fail(entry.key, "%s", quoteHint)
+		case twice:
+			d.fail(entry.key, "the key %q is also on line %d.", entry.key.Value, line)
+		}
+		return split || twice
+	})
+}
+
+// list takes a single value for a list of one.
+func (d *decoder) list(node *yaml.Node, target reflect.Value, what string) {
+	items := node.Content
+	if node.Kind == yaml.ScalarNode {
+		items = []*yaml.Node{node}
+	} else if node.Kind != yaml.SequenceNode {
+		d.fail(node, "%s must be a list, with a - before each item.", what)
+		return
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.decode(item, target.Index(i), "this "+strings.TrimSuffix(what, "s"))
+	}
+}
+
+func (d *decoder) scalar(node *yaml.Node, target reflect.Value, what string) {
+	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" {
+		d.fail(node, "%s must be a single value, not %s.", what, describe(node))
+		return
+	}
+	text, ok := d.expand(node, what)
+	if !ok {
+		return
+	}
+	if err := setScalar(target, text); err != nil {
+		d.fail(node, "%s: %s.", what, d.config.Secrets.Hide(err.Error()))
+	}
+}
+
+func setScalar(target reflect.Value, text string) error {
+	if custom, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return custom.UnmarshalText([]byte(text))
+	}
+	switch target.Kind() {
+	case reflect.Bool:
+		on := slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(text))
+		if !on && !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text)) {
+			return fmt.Errorf("%q must be true or false", text)
+		}
+		target.SetBool(on)
+	case reflect.Int:
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil || n < 0 {
+			return fmt.Errorf("%q must be a whole number, not below 0", text)
+		}
+		target.SetInt(n)
+	case reflect.Float64:
+		f, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(f >= 0 && f < 1e15) {
+			return fmt.Errorf("%q must be a number, not below 0", text)
+		}
+		target.SetFloat(f)
+	default:
+		target.SetString(text)
+	}
+	return nil
+}
+
+func describe(node *yaml.Node) string {
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		return "a list"
+	case node.Kind == yaml.MappingNode:
+		return "a set of keys"
+	case node.Tag == "!!null":
+		return "empty"
+	}
+	return "a single value"
+}

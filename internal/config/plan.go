@@ -1,0 +1,79 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
+)
+
+// Plan is everything that a job runs. The job carries it, so a later config can't change its steps.
+type Plan struct {
+	Body
+	// Services holds those that its steps run.
+	Services map[string]*Body `json:"services,omitempty"`
+
+	// Stored is the plan's JSON.
+	Stored value.Doc `json:"-"`
+	// Replies is set if a step may answer the sender.
+	Replies bool `json:"-"`
+}
+
+// Mail is the step that an agent's `suppress` or `correlate` stands for.
+type Mail struct {
+	Agent string       `json:"agent"`
+	Value *Template    `json:"value"`
+	For   job.Duration `json:"for"`
+}
+
+// wholeInput is the template ${ input }.
+var wholeInput, _ = expression.Compile("${ input }")
+
+func (a *Agent) plan(c *Config) {
+	body := *a.body(c)
+	body.Steps = slices.Clone(body.Steps)
+	if s := a.Suppress; s != nil {
+		body.Steps = slices.Insert(body.Steps, 0, &Step{Kind: "suppress", Mail: &Mail{a.Name, s.By, s.For}})
+	}
+	if a.Correlate != nil {
+		keep := a.Keep
+		if !a.Has("keep") {
+			keep = job.Duration(DefaultKeep)
+		}
+		body.Steps = append(body.Steps, &Step{Kind: "correlate", Mail: &Mail{a.Name, a.Correlate, keep}, Body: cmp.Or(body.Output, wholeInput)})
+	}
+	a.Plan = c.NewPlan(body)
+}
+
+// NewPlan makes the plan that runs a body.
+func (c *Config) NewPlan(body Body) *Plan {
+	p := &Plan{Body: body, Services: map[string]*Body{}}
+	c.walk(&body, func(step *Step) {
+		if service := c.Services[step.Service]; service != nil {
+			p.Services[step.Service] = &service.Body
+		}
+		p.Replies = p.Replies || step.Kind == "reply"
+	})
+	p.Stored = job.Marshal(p)
+	return p
+}
+
+// compiled spares compiling a plan's expressions for each job.
+var compiled, _ = lru.New[string, *Plan](2048)
+
+// ReadPlan compiles the plan that a job carries.
+func ReadPlan(stored value.Doc) (*Plan, error) {
+	if p, ok := compiled.Get(string(stored)); ok {
+		return p, nil
+	}
+	p := &Plan{Stored: stored}
+	if err := job.Unmarshal(stored, p); err != nil {
+		return nil, err
+	}
+	compiled.Add(string(stored), p)
+	return p, nil
+}

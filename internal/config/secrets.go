@@ -1,0 +1,146 @@
+package config
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/value"
+)
+
+const (
+	hidden = "[hidden]"
+	// Shorter texts turn up by chance: hiding them would garble messages, and change data.
+	shortestHidden     = 4
+	shortestCredential = 8
+)
+
+// Secrets knows the texts that must stay out of jobs, logs and answers.
+type Secrets struct {
+	settings    []string // whatever came from the environment or a file
+	credentials []string // tokens and passwords, wherever they came from
+}
+
+// Hide removes every secret from a message.
+func (s *Secrets) Hide(message string) string {
+	return replaceAll(replaceAll(message, s.settings), s.credentials)
+}
+
+// HideCredentials removes tokens and passwords from data, such as a response that echoes them.
+func (s *Secrets) HideCredentials(data string) string {
+	for _, secret := range s.credentials {
+		if len(secret) >= shortestCredential {
+			data = strings.ReplaceAll(data, secret, hidden)
+		}
+	}
+	return data
+}
+
+func replaceAll(text string, secrets []string) string {
+	for _, secret := range secrets {
+		text = strings.ReplaceAll(text, secret, hidden)
+	}
+	return text
+}
+
+// remember adds a secret in the forms that it travels in. Longer ones go first, as they may hold shorter.
+func remember(secrets []string, secret string) []string {
+	quoted := value.JSON(secret)
+	for _, form := range []string{secret, url.QueryEscape(secret), string(quoted[1 : len(quoted)-1])} {
+		if len(form) >= shortestHidden && !slices.Contains(secrets, form) {
+			secrets = append(secrets, form)
+		}
+	}
+	slices.SortStableFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return secrets
+}
+
+func (s *Secrets) addCredential(secret string) { s.credentials = remember(s.credentials, secret) }
+
+// addLogin adds a password, and the form that it has in a Basic header.
+func (s *Secrets) addLogin(user, password string) {
+	s.addCredential(password)
+	s.addCredential(base64.StdEncoding.EncodeToString([]byte(user + ":" + password)))
+}
+
+// addURL adds the credentials in an address.
+func (s *Secrets) addURL(address *url.URL) {
+	if password, ok := address.User.Password(); ok {
+		s.addLogin(address.User.Username(), password)
+	}
+	for name, values := range address.Query() {
+		if IsCredential(name) {
+			s.addCredential(values[0])
+		}
+	}
+}
+
+// IsCredential reports whether a header or setting with this name holds a credential.
+func IsCredential(name string) bool {
+	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	for _, word := range []string{"authorization", "cookie", "secret", "password", "signature", "hmac", "credential", "apikey", "api-key", "access-key", "subscription-key", "functions-key", "jwt"} {
+		if strings.Contains(name, word) {
+			return true
+		}
+	}
+	if strings.HasSuffix(name, "token") {
+		// These say where a list goes on, and users need them.
+		return !slices.ContainsFunc([]string{"page", "next", "continuation"}, func(word string) bool { return strings.Contains(name, word) })
+	}
+	return name == "key" || name == "sig" || strings.HasSuffix(name, "auth") || strings.HasSuffix(name, "auth-key")
+}
+
+// expand returns a scalar's text, with `env` and `file()` evaluated where they exist.
+func (d *decoder) expand(node *yaml.Node, what string) (string, bool) {
+	if !strings.Contains(node.Value, "${") || what == "description" {
+		return node.Value, true
+	}
+	if !d.withEnv {
+		d.fail(node, "%s can't be an expression.", what)
+		return "", false
+	}
+	t := d.template(node)
+	variables, unset := value.NewObject(), []string{}
+	for _, ref := range t.Refs() {
+		if ref.Name != "env" && ref.Name != "file" {
+			d.fail(node, "there is no %q here, only env and file(). Values from a job belong in its step.", ref.Name)
+		} else if text, ok := d.env(ref.Field); ok && text != "" {
+			variables.Set(ref.Field, text)
+			d.config.Secrets.settings = remember(d.config.Secrets.settings, text)
+		} else if ref.Name == "env" {
+			unset = append(unset, ref.Field)
+		}
+	}
+	if d.unread[node] {
+		return "", false
+	}
+	pieces, err := t.Pieces(func(name string) any {
+		if name == "env" {
+			return variables
+		}
+		return d.readSecret
+	})
+	missing := slices.ContainsFunc(pieces, func(p expression.Piece) bool { return p.IsValue && p.Value == nil })
+	switch {
+	case len(unset) > 0 && (missing || err != nil):
+		d.fail(node, "the environment variable %s is unset or empty. Set it, or give a default: ${ env.%s ?? \"...\" }.", unset[0], unset[0])
+	case err != nil:
+		d.fail(node, "%s.", d.config.Secrets.Hide(err.Error()))
+	}
+	return expression.Join(pieces), !d.unread[node]
+}
+
+// readSecret is `file()`. It drops the line break that editors add.
+func (d *decoder) readSecret(path string) (string, error) {
+	path = Source{file: d.file}.Resolve(path)
+	data, err := readLimited(path)
+	text := strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
+	d.config.Files = append(d.config.Files, path)
+	d.config.Secrets.settings = remember(d.config.Secrets.settings, text)
+	return text, err
+}

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/value"
+)
+
+// steps checks a list of steps, and returns the scope that follows them.
+func (c *checker) steps(steps []*Step, s scope, owner string) scope {
+	var own []string
+	for _, step := range steps {
+		step.Kind = c.kind(step.Source, step, "this step", "")
+		c.condition(step.At("if"), step.If)
+		c.templates(step.Source, step, s, "output", "when")
+		if check := stepChecks[step.Kind]; check != nil {
+			check(c, step, s, owner)
+		}
+		if step.Kind == "for_each" {
+			c.forEach(step, s, owner)
+		}
+		if slices.Contains(own, step.ID) {
+			c.fail(step.At("id"), "an earlier step has the id %q too.", step.ID)
+		}
+		if step.ID != "" {
+			own = append(own, step.ID)
+			s = s.with("steps", append(slices.Clone(s["steps"]), step.ID))
+		}
+	}
+	return s
+}
+
+// stepChecks holds what is particular to each kind of step.
+var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
+	"call":     (*checker).call,
+	"set":      (*checker).set,
+	"reply":    func(c *checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
+	"sleep":    (*checker).sleep,
+	"emit":     (*checker).emit,
+	"service":  (*checker).serviceStep,
+	"wait":     (*checker).wait,
+	"activity": (*checker).target,
+	"workflow": (*checker).target,
+	"signal":   (*checker).target,
+}
+
+func (c *checker) call(step *Step, _ scope, owner string) {
+	lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors)
+	if method := value.Text(step.Method.Source()); step.Method != nil && step.Method.Constant() && !httpguts.ValidHeaderFieldName(method) {
+		c.fail(step.At("method"), "%q isn't an HTTP method.", method)
+	}
+	if strings.Contains(strings.SplitN(value.Text(step.Path.Source()), "?", 2)[0], "://") {
+		c.fail(step.At("path"), "`path` is added to the connector's URL, so it can't be a URL itself.")
+	}
+	c.keyed(step.At("query"), step.Query)
+	c.keyed(step.At("headers"), step.Headers)
+	c.statuses(step.At("accept"), step.Accept)
+}
+
+// keyed checks a template that must give an object.
+func (c *checker) keyed(at Source, t *Template) {
+	if _, ok := t.Source().(*value.Object); !ok && t.Source() != nil && t.Constant() {
+		c.fail(at, "this must be a set of `name: value` lines.")
+	}
+}
+
+func (c *checker) set(step *Step, s scope, _ string) {
+	if _, inLoop := s["item"]; step.ID == "" && !inLoop {
+		c.fail(step.Source, "a `set` step needs an `id`, by which later steps read its values as steps.<id>.")
+	}
+}
+
+func (c *checker) reply(r *Reply, s scope) {
+	c.templates(r.Source, r, s)
+	c.keyed(r.At("headers"), r.Headers)
+	if r.Status != nil && r.Status.Constant() {
+		if _, err := ReplyStatus(r.Status.Source()); err != nil {
+			c.fail(r.At("status"), "%v.", err)
+		}
+	}
+}
+
+func (c *checker) sleep(step *Step, _ scope, _ string) {
+	if step.Sleep.Constant() {
+		if _, err := WakeTime(value.Text(step.Sleep.Source()), job.Now()); err != nil {
+			c.fail(step.At("sleep"), "%v.", err)
+		}
+	}
+}
+
+func (c *checker) emit(step *Step, _ scope, _ string) {
+	if !step.Emit.Constant() {
+		return
+	}
+	var known []string
+	for _, a := range c.Agents {
+		if name := a.messageName(); name != "" {
+			known = append(known, name)
+		}
+	}
+	if name := value.Text(step.Emit.Source()); !slices.Contains(known, name) {
+		c.fail(step.At("emit"), "no agent takes the message %q.%s", name, suggest.Hint(name, known))
+	}
+}
+
+func (c *checker) serviceStep(step *Step, _ scope, owner string) {
+	if service := lookup(c, step.At("service"), owner, "service", step.Service, c.Services); service != nil {
+		c.with(step.At("with"), step.With, service.Inputs)
+	}
+}
+
+func (c *checker) forEach(step *Step, s scope, owner string) {
+	if _, isList := step.ForEach.Source().([]any); !isList && step.ForEach.Constant() {
+		c.fail(step.At("for_each"), "`for_each` takes a list, such as ${ input.items }.")
+	}
+	if len(step.Steps) == 0 {
+		c.fail(step.Source, "`for_each` needs `steps`.")
+	}
+	after := c.steps(step.Steps, s.with("item", nil).with("index", nil), owner)
+	c.uses(step.At("output"), step.Output, after)
+}
+
+func (c *checker) wait(step *Step, s scope, owner string) {
+	if sender := lookup(c, step.At("wait"), owner, "agent", step.Wait, c.Agents); sender != nil && sender.Correlate == nil {
+		c.fail(step.At("wait"), "%s has no `correlate`, so its messages can't be waited for.", sender.label())
+	}
+	if step.Correlate == nil {
+		c.fail(step.Source, "a `wait` step needs `correlate`, the value that its message must have.")
+	}
+	c.condition(step.At("when"), step.When)
+	c.uses(step.At("when"), step.When, s.with("message", nil))
+}
+
+func (c *checker) target(step *Step, _ scope, _ string) {
+	args, isList := step.Args.Source().([]any)
+	if _, isText := step.Args.Source().(string); step.Args != nil && !isList && (!isText || step.Args.Constant()) {
+		c.fail(step.At("args"), "`args` must be a list, with a - before each argument.")
+	}
+	if step.Kind == "signal" && step.WorkflowID == nil {
+		c.fail(step.Source, "a `signal` step needs `workflow_id`.")
+	}
+	if step.Kind == "signal" && len(args) > 1 {
+		c.fail(step.At("args"), "a signal carries one argument at most.")
+	}
+	c.retry(step.Retry)
+}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"time"
+
+	dc "go.temporal.io/server/common/dynamicconfig"
+)
+
+// unlimited stands for a rate that one process never reaches.
+const unlimited = 1_000_000
+
+// tuning fits the server's defaults, which suit a shared cluster, to one tenant on one machine.
+func tuning() dc.StaticClient {
+	return dc.StaticClient{
+		// The hub gives its own back-pressure.
+		dc.FrontendRPS.Key():                                         unlimited,
+		dc.FrontendMaxNamespaceRPSPerInstance.Key():                  unlimited,
+		dc.FrontendMaxNamespaceVisibilityRPSPerInstance.Key():        unlimited,
+		dc.FrontendMaxConcurrentLongRunningRequestsPerInstance.Key(): unlimited,
+		dc.FrontendPersistenceMaxQPS.Key():                           unlimited,
+		dc.HistoryRPS.Key():                                          unlimited,
+		dc.HistoryPersistenceMaxQPS.Key():                            unlimited,
+		dc.MatchingRPS.Key():                                         unlimited,
+		dc.MatchingPersistenceMaxQPS.Key():                           unlimited,
+
+		// At the default of 20 polls a second, each hand-over to a worker waits up to 50 ms.
+		dc.TransferProcessorMaxPollRPS.Key():         2000,
+		dc.MatchingNumTaskqueueReadPartitions.Key():  1,
+		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
+		dc.TimerProcessorMaxTimeShift.Key():          100 * time.Millisecond,
+
+		// Memory: by default these caches may take more than a gigabyte.
+		dc.HistoryCacheHostLevelMaxSize.Key():            2048,
+		dc.EventsHostLevelCacheMaxSizeBytes.Key():        16 << 20,
+		dc.TransferProcessorSchedulerWorkerCount.Key():   64,
+		dc.TimerProcessorSchedulerWorkerCount.Key():      16,
+		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 4,
+
+		// A queue's tickets pile up as signals while no worker runs.
+		dc.MaximumSignalsPerExecution.Key(): 40_000,
+		// Internal tasks are retried through a long outage, such as a full disk, and never shelved.
+		dc.HistoryTaskDLQEnabled.Key(): false,
+		// A queue that was terminated starts again at once.
+		dc.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+
+		dc.EnableServerVersionCheck.Key(): false,
+	}
+}

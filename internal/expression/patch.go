@@ -1,0 +1,76 @@
+package expression
+
+import (
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+// patcher rewrites an expression so that expr-lang, which knows Go's maps and floats, works on
+// ordered objects and exact numbers. Each rewrite calls a helper from functions.go.
+type patcher struct{}
+
+// approximate lists the built-in functions that compute in floating point.
+var approximate = []string{"log2", "float", "mean", "median", "bitnot"}
+
+func (patcher) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		if n.Value == "null" {
+			ast.Patch(node, &ast.NilNode{})
+		}
+	case *ast.MemberNode:
+		if !n.Method {
+			n.Node = call("fields", n.Node)
+		}
+	case *ast.MapNode:
+		var pairs []ast.Node
+		for _, pair := range n.Pairs {
+			pairs = append(pairs, pair.(*ast.PairNode).Key, pair.(*ast.PairNode).Value)
+		}
+		ast.Patch(node, call("object", pairs...))
+	case *ast.UnaryNode:
+		if n.Operator == "-" {
+			ast.Patch(node, call("*", &ast.IntegerNode{Value: -1}, n.Node))
+		}
+	case *ast.BinaryNode:
+		patchOperator(node, n)
+	case *ast.BuiltinNode:
+		patchBuiltin(node, n)
+	}
+}
+
+func patchOperator(node *ast.Node, n *ast.BinaryNode) {
+	if _, ok := helpers[n.Operator]; ok {
+		ast.Patch(node, call(n.Operator, n.Left, n.Right))
+	} else if n.Operator == "**" || n.Operator == "^" {
+		n.Left, n.Right = call("approximate", n.Left), call("approximate", n.Right)
+	}
+}
+
+func patchBuiltin(node *ast.Node, n *ast.BuiltinNode) {
+	_, replaced := helpers[n.Name]
+	switch {
+	case n.Name == "sum" && len(n.Arguments) == 2:
+		ast.Patch(node, call("sum", &ast.BuiltinNode{Name: "map", Arguments: n.Arguments}))
+	case replaced:
+		ast.Patch(node, call(n.Name, n.Arguments...))
+	case (n.Name == "len" || n.Name == "get") && len(n.Arguments) > 0:
+		n.Arguments[0] = call("fields", n.Arguments[0])
+	case n.Name == "sortBy":
+		if by, ok := n.Arguments[1].(*ast.PredicateNode); ok {
+			by.Node = call("approximate", by.Node)
+		}
+	case slices.Contains(approximate, n.Name):
+		for i, argument := range n.Arguments {
+			n.Arguments[i] = call("approximate", argument)
+		}
+	}
+}
+
+// helperName is a name that no expression can write, so that helpers never clash with users' names.
+func helperName(name string) string { return "(" + name + ")" }
+
+func call(helper string, arguments ...ast.Node) ast.Node {
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: helperName(helper)}, Arguments: arguments}
+}

@@ -1,0 +1,103 @@
+package expression
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/undercover/undercover/internal/value"
+)
+
+// program is one compiled expression.
+type program struct {
+	code     string
+	refs     []Ref
+	compiled *vm.Program
+}
+
+func compileProgram(code string) (*program, error) {
+	p := &program{code: code}
+	if code == "" {
+		return nil, errors.New("${ } is empty; write $${ for a literal ${")
+	}
+	tree, err := parser.Parse(code)
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	p.refs = references(&tree.Node)
+	// The optimizer would fold 0.1 + 0.2 in floating point.
+	options := append([]expr.Option{expr.Patch(patcher{}), expr.Optimize(false)}, functions()...)
+	if p.compiled, err = expr.Compile(code, options...); err != nil {
+		return nil, p.explain(err)
+	}
+	return p, nil
+}
+
+func (p *program) run(scope Scope) (any, error) {
+	env := make(map[string]any, len(p.refs))
+	for _, ref := range p.refs {
+		env[ref.Name] = scope(ref.Name)
+	}
+	result, err := expr.Run(p.compiled, env)
+	if err == nil {
+		result, err = value.From(result)
+	}
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	return result, nil
+}
+
+var (
+	fetchFromNil = regexp.MustCompile(`^cannot fetch (.*) from <nil>$`)
+	goTypes      = strings.NewReplacer("<nil>", "null", "*value.Object", "object", "map[string]interface {}", "object",
+		"[]interface {}", "list", "value.Number", "number", "float64", "number", "interface conversion: interface {} is", "the value is")
+)
+
+// explain words a failure in the config's terms rather than Go's.
+func (p *program) explain(err error) error {
+	message := err.Error()
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		message = located.Message
+	}
+	message = fetchFromNil.ReplaceAllString(message, "can't read $1 of null; write ?.$1 if that may be missing")
+	return fmt.Errorf("${ %s }: %s", p.code, goTypes.Replace(message))
+}
+
+// references lists the names that an expression takes from its scope.
+func references(root *ast.Node) []Ref {
+	declared := []string{"null"}
+	var identifiers []*ast.IdentifierNode
+	fields := map[ast.Node]string{}
+	ast.Walk(root, visitor(func(node ast.Node) {
+		switch node := node.(type) {
+		case *ast.VariableDeclaratorNode:
+			declared = append(declared, node.Name)
+		case *ast.IdentifierNode:
+			identifiers = append(identifiers, node)
+		case *ast.MemberNode:
+			if name, ok := node.Property.(*ast.StringNode); ok {
+				fields[node.Node] = name.Value
+			}
+		}
+	}))
+	var refs []Ref
+	for _, identifier := range identifiers {
+		if !slices.Contains(declared, identifier.Value) {
+			refs = append(refs, Ref{identifier.Value, fields[identifier]})
+		}
+	}
+	return refs
+}
+
+type visitor func(ast.Node)
+
+func (v visitor) Visit(node *ast.Node) { v(*node) }

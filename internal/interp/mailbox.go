@@ -1,0 +1,106 @@
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
+)
+
+var errNoCorrelation = errors.New("the value of `correlate` is null or empty, so no message could be matched")
+
+func (m *Machine) wait(_ context.Context, step *config.Step) error {
+	await, answer := m.state.Await, m.state.Answer
+	switch {
+	case answer == nil:
+		return m.beginWait(step)
+	case answer.Error != "":
+		return errors.New(answer.Error)
+	case answer.TimedOut:
+		return fmt.Errorf("no message of %q came for %q within %s", step.Wait, await.Message.Address.Value, step.Timeout)
+	}
+	body := answer.Value.Value()
+	holds, err := step.When.Holds(func(name string) any {
+		if name == "message" {
+			return body
+		}
+		return m.scope(name)
+	})
+	if err != nil {
+		return err
+	}
+	if !holds {
+		await.Message.Skip = append(await.Message.Skip, answer.Message)
+		return m.await(step, await)
+	}
+	if err := m.done(value.NewObject("body", body)); err != nil {
+		return err
+	}
+	m.state.Consumed = append(m.state.Consumed, answer.Message)
+	return nil
+}
+
+func (m *Machine) beginWait(step *config.Step) error {
+	correlation, err := step.Correlate.Identity(m.scope)
+	if err != nil {
+		return err
+	}
+	if correlation == "" {
+		return errNoCorrelation
+	}
+	wanted := &job.Wanted{Address: job.Address{Agent: step.Wait, Value: correlation}, Began: job.Now(), Skip: slices.Clone(m.state.Consumed)}
+	if !step.Durable {
+		wanted.Since = m.job.Event.Time
+	}
+	await := &job.Await{Message: wanted}
+	if step.Timeout > 0 {
+		await.Until = wanted.Began.Add(step.Timeout.Std())
+	}
+	return m.await(step, await)
+}
+
+func (m *Machine) correlate(ctx context.Context, step *config.Step) error {
+	correlation, err := step.Mail.Value.Identity(m.scope)
+	if err != nil {
+		return err
+	}
+	if correlation == "" {
+		return errNoCorrelation
+	}
+	body, err := step.Body.Eval(m.scope)
+	if err != nil {
+		return err
+	}
+	post := job.Post{ID: m.key(), Body: value.Store(body), Came: m.job.Event.Time, Expires: job.Now().Add(step.Mail.For.Std())}
+	if err := m.effects.Post(ctx, job.Address{Agent: step.Mail.Agent, Value: correlation}, post); err != nil {
+		return err
+	}
+	return m.finish(job.StepDone, nil, correlation)
+}
+
+// suppress removes the job if one like it was let through shortly before.
+func (m *Machine) suppress(ctx context.Context, step *config.Step) error {
+	alike, err := step.Mail.Value.Identity(m.scope)
+	if err != nil {
+		return err
+	}
+	if alike == "" {
+		return m.finish(job.StepSkipped, nil, "")
+	}
+	came := m.job.Event.Time
+	claim := job.Claim{Job: m.job.ID, Span: job.Span{From: came, To: came.Add(step.Mail.For.Std())}}
+	through, err := m.effects.Claim(ctx, job.Address{Agent: step.Mail.Agent, Value: alike}, claim)
+	if err != nil {
+		return err
+	}
+	if through == m.job.ID {
+		return m.finish(job.StepDone, nil, "let through")
+	}
+	err = m.finish(job.StepDone, nil, "suppressed as a repeat of "+through)
+	m.end(job.Removed)
+	return err
+}

@@ -1,0 +1,74 @@
+// Package load measures the work that a process holds in memory, so that it can refuse more.
+package load
+
+import (
+	"context"
+	"sync"
+)
+
+const (
+	// jobOverhead is what a running job takes beside its data: a goroutine, buffers and a connection.
+	jobOverhead = 12 << 10
+	// copies is about how many times over a job's data is in memory.
+	copies = 4
+
+	// agentLimit is below totalLimit so that one agent's slow receiver leaves room for the others.
+	agentLimit = 96 << 20
+	totalLimit = 256 << 20
+)
+
+// Gauge sums the memory of the jobs that are being stored or run. The zero Gauge is ready.
+type Gauge struct {
+	mu      sync.Mutex
+	total   int
+	byAgent map[string]int
+	// freed is closed when there may be room again. It is nil while nobody waits.
+	freed chan struct{}
+}
+
+// Hold counts jobs whose data has the given size, until release is called.
+func (g *Gauge) Hold(agent string, jobs, size int) (release func()) {
+	weight := jobs*jobOverhead + size*copies
+	g.add(agent, weight)
+	return func() { g.add(agent, -weight) }
+}
+
+func (g *Gauge) add(agent string, weight int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.byAgent == nil {
+		g.byAgent = map[string]int{}
+	}
+	g.total += weight
+	g.byAgent[agent] += weight
+	if g.freed != nil && weight < 0 {
+		close(g.freed)
+		g.freed = nil
+	}
+}
+
+// Full returns nil if there is room for more of an agent's jobs, and otherwise a channel that is
+// closed when that may have changed.
+func (g *Gauge) Full(agent string) <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.total < totalLimit && g.byAgent[agent] < agentLimit {
+		return nil
+	}
+	if g.freed == nil {
+		g.freed = make(chan struct{})
+	}
+	return g.freed
+}
+
+// Wait returns when there is room for more of an agent's jobs, or with ctx's error.
+func (g *Gauge) Wait(ctx context.Context, agent string) error {
+	for freed := g.Full(agent); freed != nil; freed = g.Full(agent) {
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

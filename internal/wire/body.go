@@ -1,0 +1,121 @@
+// Package wire turns the bytes of requests and responses into values, and back.
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"mime"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/undercover/undercover/internal/value"
+)
+
+// Content types.
+const (
+	JSONType   = "application/json"
+	NDJSONType = "application/x-ndjson"
+	FormType   = "application/x-www-form-urlencoded"
+	XMLType    = "application/xml"
+	TextType   = "text/plain; charset=utf-8"
+	BytesType  = "application/octet-stream"
+)
+
+// Body is what a body holds.
+type Body struct {
+	Value any
+	// Textual is set for formats in which every value is text, such as forms and XML.
+	Textual bool
+}
+
+// MediaType returns a content type without its parameters, in lower case.
+func MediaType(contentType string) string {
+	media, _, _ := strings.Cut(contentType, ";")
+	return strings.ToLower(strings.TrimSpace(media))
+}
+
+func parameter(contentType, name string) string {
+	if !strings.Contains(contentType, ";") {
+		return ""
+	}
+	_, parameters, _ := mime.ParseMediaType(contentType)
+	return parameters[name]
+}
+
+// Read reads a body by its content type. An empty body is null, and one of an unknown type is
+// its text or bytes.
+func Read(contentType string, data []byte) (Body, error) {
+	format, read := reader(contentType, data)
+	body, err := read(contentType, data)
+	if err != nil {
+		return body, fmt.Errorf("the body isn't valid %s: %w", format, err)
+	}
+	return body, nil
+}
+
+func reader(contentType string, data []byte) (string, func(string, []byte) (Body, error)) {
+	media := MediaType(contentType)
+	start := bytes.TrimLeft(data, " \t\r\n\uFEFF")
+	structured := bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))
+	// curl -d labels everything as a form.
+	unlabelled := media == FormType || media == ""
+	switch {
+	case len(data) == 0:
+		return "", func(string, []byte) (Body, error) { return Body{}, nil }
+	case strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json"),
+		unlabelled && structured:
+		return "JSON", readJSON
+	case strings.HasSuffix(media, "/xml") || strings.HasSuffix(media, "+xml"),
+		unlabelled && bytes.HasPrefix(start, []byte("<")):
+		return "XML", readXML
+	case media == FormType:
+		return "form data", readForm
+	case media == "multipart/form-data":
+		return "multipart form data", readMultipart
+	}
+	return "text", func(contentType string, data []byte) (Body, error) {
+		// Many senders, and servers that set no type, label JSON as plain text.
+		if media == "text/plain" && structured {
+			if body, err := readJSON(contentType, data); err == nil {
+				return body, nil
+			}
+		}
+		data, err := toUTF8(contentType, data)
+		return Body{Value: value.FromBytes(data)}, err
+	}
+}
+
+func readJSON(contentType string, data []byte) (Body, error) {
+	data, err := toUTF8(contentType, data)
+	if err != nil {
+		return Body{}, err
+	}
+	v, err := value.ParseJSON(data)
+	return Body{Value: v}, err
+}
+
+// toUTF8 converts text from the character set that its content type names.
+func toUTF8(contentType string, data []byte) ([]byte, error) {
+	if encoding, name := charset.Lookup(parameter(contentType, "charset")); encoding != nil && name != "utf-8" {
+		return encoding.NewDecoder().Bytes(data)
+	}
+	return data, nil
+}
+
+// Write returns the bytes to send for a value, and their content type: text and bytes as they
+// are, nothing for null, and anything else as JSON.
+func Write(stored value.Doc) (data []byte, contentType string) {
+	if len(stored) > 0 && stored[0] != '"' && stored[0] != 'n' && !bytes.HasPrefix(stored, []byte(`{"$`)) {
+		return stored, JSONType
+	}
+	switch v := stored.Value().(type) {
+	case nil:
+		return nil, ""
+	case string:
+		return []byte(v), TextType
+	case value.Bytes:
+		return v, BytesType
+	}
+	return stored, JSONType
+}

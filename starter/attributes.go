@@ -1,0 +1,57 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+// attributesDelay is how long the server's caches may take to learn of a new search attribute.
+const attributesDelay = 90 * time.Second
+
+// ensureAttributes registers the search attributes, without which workflows would stall.
+func (s *Starter) ensureAttributes(ctx context.Context) error {
+	missing, err := s.missingAttributes(ctx)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	st := s.parts.Store
+	request := &operatorservice.AddSearchAttributesRequest{Namespace: st.Namespace, SearchAttributes: map[string]enumspb.IndexedValueType{}}
+	command := "temporal operator search-attribute create --namespace " + st.Namespace
+	for _, name := range missing {
+		request.SearchAttributes[name] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
+		command += " --name " + name + " --type Keyword"
+	}
+	_, refusal := st.Client.OperatorService().AddSearchAttributes(ctx, request)
+	patience := attributesDelay
+	if refusal != nil {
+		patience = 5 * time.Second // another process may have been first
+	}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if missing, err = s.missingAttributes(ctx); err != nil || len(missing) == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("the namespace lacks the hub's search attributes, and registering them failed (%w). Run: %s", refusal, command)
+}
+
+// missingAttributes asks by using them, which needs no operator rights and so works on Temporal Cloud.
+func (s *Starter) missingAttributes(ctx context.Context) (missing []string, err error) {
+	st := s.parts.Store
+	for _, name := range job.Attributes() {
+		_, err := st.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: name + " = '-'", PageSize: 1})
+		if err != nil && strings.Contains(err.Error(), name) {
+			missing = append(missing, name)
+		} else if err != nil {
+			return nil, fmt.Errorf("reading the namespace %q: %w", st.Namespace, err)
+		}
+	}
+	return missing, nil
+}

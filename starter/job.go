@@ -1,0 +1,103 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/value"
+)
+
+type (
+	// Status is queued, running, retrying, waiting, done, broken or removed.
+	Status = job.Status
+	// JSON is users' data, encoded.
+	JSON = value.Doc
+	// Failure is why a step failed.
+	Failure = job.Failure
+	// Reply is a job's answer to its sender.
+	Reply = job.Reply
+	// Step tells what became of one step.
+	Step = job.StepRecord
+)
+
+// JobSummary is a job as it is listed.
+type JobSummary struct {
+	ID         string    `json:"id"`
+	Agent      string    `json:"agent,omitzero"`
+	Connector  string    `json:"connector,omitzero"`
+	Queue      string    `json:"queue"`
+	Status     Status    `json:"status"`
+	Key        string    `json:"key,omitzero"`
+	Parent     string    `json:"parent,omitzero"`
+	Accepted   time.Time `json:"accepted"`
+	Ended      time.Time `json:"ended,omitzero"`
+	Error      *Failure  `json:"error"`
+	WorkflowID string    `json:"workflow_id"`
+}
+
+// Job is all that is known of a job.
+type Job struct {
+	JobSummary
+	Caller string `json:"caller,omitzero"`
+	Input  JSON   `json:"input"`
+	Output JSON   `json:"output"`
+	// Steps ends with the one that the job is at, if it hasn't ended.
+	Steps []Step `json:"steps"`
+	// Attempts is those of the step that failed or is failing, or else the most that any step took.
+	Attempts    int        `json:"attempts"`
+	NextAttempt *time.Time `json:"next_attempt"`
+	Reply       *Reply     `json:"reply,omitzero"`
+	RunID       string     `json:"run_id"`
+}
+
+// Job returns one job.
+func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
+	record, j, err := s.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	state := &j.State
+	view := &Job{
+		JobSummary: summarize(record.Run, j), Caller: j.Event.Caller, RunID: record.RunID,
+		Input: value.Store(interp.Input(j)), Output: state.Output, Steps: state.Steps, Reply: state.Reply,
+	}
+	for _, step := range state.Steps {
+		view.Attempts = max(view.Attempts, step.Attempts)
+	}
+	current := Step{Step: state.Next, Status: job.StepStatus(state.Status), Attempts: state.Tries.Count, Failures: state.Tries.Failures}
+	if trouble := record.Trouble; trouble != nil && state.Status == job.Waiting {
+		current.Attempts, current.Failures = trouble.Number, []job.Attempt{*trouble}
+	}
+	if current.Attempts > 0 {
+		view.Attempts = current.Attempts
+	}
+	if current.Attempts > 0 || !state.Status.Ended() && state.Status != job.Queued {
+		view.Steps = append(view.Steps, current)
+	}
+	if state.Status == job.Retrying && !state.Tries.Next.IsZero() {
+		view.NextAttempt = &state.Tries.Next
+	}
+	return view, nil
+}
+
+func (s *Starter) find(ctx context.Context, id string) (*store.Record, *job.Job, error) {
+	if id != job.Keyword(id) || id == "" {
+		return nil, nil, Refuse(NotFound, "%q isn't a job's id.", id)
+	}
+	record, j, err := s.parts.Store.Find(ctx, id)
+	if errors.Is(err, store.ErrNoJob) {
+		err = Refuse(NotFound, "There is no job %q. Jobs are kept for a time after they end, 7 days by default.", id)
+	}
+	return record, j, err
+}
+
+func summarize(run *job.Run, j *job.Job) JobSummary {
+	return JobSummary{
+		ID: j.ID, Agent: run.Spec.Agent, Connector: run.Spec.Connector, Queue: run.Spec.Queue, Status: j.State.Status,
+		Key: j.Key, Parent: j.Parent, Accepted: j.Event.Time, Ended: j.State.Ended, Error: j.State.Error, WorkflowID: run.WorkflowID(),
+	}
+}

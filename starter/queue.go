@@ -1,0 +1,104 @@
+package starter
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/turns"
+)
+
+// Queue is how a queue stands.
+type Queue struct {
+	Name string `json:"name"`
+	// Concurrency is zero for no limit.
+	Concurrency int    `json:"concurrency"`
+	Rate        string `json:"rate,omitzero"`
+	Paused      bool   `json:"paused"`
+	// BlackoutUntil is set during a blackout.
+	BlackoutUntil time.Time `json:"blackout_until,omitzero"`
+	// Depth counts the jobs that wait for their turn, and Running those that have one. Jobs that
+	// no rule applies to start at once, and are in neither.
+	Depth   int `json:"depth"`
+	Running int `json:"running"`
+	// Retrying and Broken count jobs with that status.
+	Retrying int `json:"retrying"`
+	Broken   int `json:"broken"`
+	// Oldest is when the job that has waited longest got in line, and OldestJob is its id.
+	Oldest    *time.Time `json:"oldest"`
+	OldestJob string     `json:"oldest_job,omitzero"`
+	// BlockedBy lists the oldest jobs that keep others waiting.
+	BlockedBy []string `json:"blocked_by"`
+}
+
+// Queues describes the config's queues, by name.
+func (s *Starter) Queues(ctx context.Context) ([]Queue, error) {
+	configured := config.Sorted(s.Config().Queues)
+	queues := make([]Queue, len(configured))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(4)
+	for i, q := range configured {
+		reads.Go(func() (err error) {
+			queues[i], err = s.describeQueue(ctx, q)
+			return err
+		})
+	}
+	return queues, reads.Wait()
+}
+
+func (s *Starter) describeQueue(ctx context.Context, configured *config.Queue) (q Queue, err error) {
+	q = Queue{Name: configured.Name, Concurrency: configured.Concurrency, Rate: configured.Rate.Text}
+	if q.Retrying, err = s.Count(ctx, Filter{Queue: q.Name, Status: job.Retrying}); err != nil {
+		return q, err
+	}
+	if q.Broken, err = s.Count(ctx, Filter{Queue: q.Name, Status: job.Broken}); err != nil {
+		return q, err
+	}
+	table, _, err := s.parts.Store.ReadQueue(ctx, s.queueRef(q.Name))
+	if err != nil {
+		return q, err
+	}
+	if table == nil {
+		table = turns.New(job.QueueState{Rules: s.rules(q.Name)})
+	}
+	view := table.View(time.Now())
+	q.Paused, q.BlackoutUntil, q.Depth, q.Running, q.BlockedBy = view.Paused, view.ClosedUntil, view.Waiting, view.Running, view.Blockers
+	if view.Oldest != nil {
+		q.Oldest, q.OldestJob = new(time.UnixMilli(view.Oldest.Since).UTC()), view.Oldest.Job
+	}
+	return q, nil
+}
+
+func (s *Starter) queueRef(name string) job.QueueRef {
+	return job.QueueRef{Hub: s.parts.Store.Hub, Name: name}
+}
+
+// Pause keeps a queue from starting jobs. Those that are running finish, and events are still accepted.
+func (s *Starter) Pause(ctx context.Context, queue string) error {
+	return s.setPaused(ctx, queue, true)
+}
+
+// Resume undoes Pause.
+func (s *Starter) Resume(ctx context.Context, queue string) error {
+	return s.setPaused(ctx, queue, false)
+}
+
+func (s *Starter) setPaused(ctx context.Context, name string, paused bool) error {
+	queues := s.Config().Queues
+	if queues[name] == nil {
+		return Refuse(NotFound, "There is no queue %q.%s", name, suggest.Hint(name, config.Names(queues)))
+	}
+	if err := s.tell(ctx, s.queueRef(name), &job.Notice{Paused: &paused}); err != nil || !paused {
+		return err
+	}
+	// By then every process has seen it, and no activity is still starting the jobs of a line.
+	select {
+	case <-time.After(2 * tendEvery):
+	case <-ctx.Done():
+	}
+	return nil
+}

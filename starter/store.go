@@ -1,0 +1,174 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+const (
+	// A shared workflow takes at most this many jobs and bytes.
+	sharedJobs  = 256
+	sharedBytes = 384 << 10
+
+	startsAtOnce  = 8
+	ticketsAtOnce = 2000
+	// storeTimeout limits one request to Temporal, with the client's own retries.
+	storeTimeout = 15 * time.Second
+)
+
+// group is the items of one workflow.
+type group struct {
+	items []*item
+	size  int
+	// number counts the groups of a request with a batch key.
+	number int
+	// fresh is set once this request has started the workflow.
+	fresh bool
+}
+
+// store starts the items' workflows and then gets them their places in their queues, in order.
+// It finishes even if the sender has gone, as a job without its place would start late.
+func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
+	ctx = context.WithoutCancel(ctx)
+	groups := grouped(items, share)
+	var err error
+	if len(groups) == 1 {
+		err = s.start(ctx, groups[0])
+	} else {
+		starts, ctx := errgroup.WithContext(ctx)
+		starts.SetLimit(startsAtOnce)
+		for _, g := range groups {
+			starts.Go(func() error { return s.start(ctx, g) })
+		}
+		err = starts.Wait()
+	}
+	if err == nil {
+		err = s.enqueue(ctx, items)
+	}
+	if err != nil {
+		s.withdraw(ctx, groups)
+	}
+	return err
+}
+
+// grouped puts items into workflows. A batch with a key is always cut the same way, so that sending
+// it again makes the same ids.
+func grouped(items []*item, share bool) (groups []*group) {
+	open, numbered := map[batchKey]*group{}, map[string]int{}
+	for _, it := range items {
+		key, size := keyOf(it.spec), it.job.Size()
+		g := open[key]
+		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
+		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == sharedJobs || g.size+size > sharedBytes {
+			g = &group{number: numbered[it.spec.Agent]}
+			if groups = append(groups, g); it.inBatch {
+				numbered[it.spec.Agent]++
+			}
+		}
+		if g.items, g.size = append(g.items, it), g.size+size; shares {
+			open[key] = g
+		}
+	}
+	return groups
+}
+
+// run names a group's jobs, and returns its workflow's input.
+func (g *group) run() *job.Run {
+	first := g.items[0]
+	name := cmp.Or(first.spec.Agent, first.spec.Connector)
+	var id string
+	switch {
+	case first.inBatch:
+		id = job.KeyedID(name, "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
+	case first.job.Key != "":
+		id = job.KeyedID(name, first.scope, first.job.Key)
+	default:
+		id = job.NewID(name, first.job.Event.Time)
+	}
+	run := &job.Run{Spec: *first.spec}
+	for i, it := range g.items {
+		if it.job.ID = id; len(g.items) > 1 {
+			it.job.ID = job.MemberID(id, i)
+		}
+		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)
+	}
+	return run
+}
+
+func (s *Starter) start(ctx context.Context, g *group) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	run := g.run()
+	if g.fresh, err = s.parts.Store.Start(ctx, run); g.fresh || err != nil {
+		return err
+	}
+	// The first event decides the job, its queue and its lane.
+	record, err := s.parts.Store.Read(ctx, run.WorkflowID())
+	if err != nil {
+		return err
+	}
+	for _, it := range g.items {
+		first := record.Run.Find(it.job.ID)
+		if first == nil || len(record.Run.Jobs) != len(g.items) && it.inBatch {
+			return Refuse(Conflict, "The key %q was used before, for a batch of other events.", it.job.Key)
+		}
+		it.spec, it.job = &record.Run.Spec, first
+		it.receipt.Status, it.receipt.Duplicate, it.receipt.Accepted = first.State.Status, true, first
+	}
+	return nil
+}
+
+// enqueue sends the tickets of the items that wait for a turn. That includes duplicates, as the
+// process that took the first event may have died before it got this far.
+func (s *Starter) enqueue(ctx context.Context, items []*item) error {
+	byQueue := map[job.QueueRef][]job.Ticket{}
+	for _, it := range items {
+		if j := it.job; it.spec.Ticketed && j.State.Status == job.Queued && !j.State.Left {
+			queue := job.QueueRef{Hub: it.spec.Hub, Name: it.spec.Queue}
+			byQueue[queue] = append(byQueue[queue], job.Ticket{Job: j.ID, Lane: j.Lane})
+		}
+	}
+	for queue, tickets := range byQueue {
+		for chunk := range slices.Chunk(tickets, ticketsAtOnce) {
+			if err := s.tell(ctx, queue, &job.Notice{Tickets: chunk}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Starter) tell(ctx context.Context, queue job.QueueRef, notice *job.Notice) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	err := s.parts.Store.Tell(ctx, queue, notice)
+	if err != nil && strings.Contains(err.Error(), "limit for signal") {
+		return Refuse(Overloaded, "The queue %q has as many requests waiting as it can hold while no worker runs.", queue.Name)
+	}
+	return err
+}
+
+// withdraw removes, if Temporal lets it, the jobs of a failed request that haven't started. Their
+// sender will send them again. Jobs with a key stay, for that to complete.
+func (s *Starter) withdraw(ctx context.Context, groups []*group) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var err error
+	for _, g := range groups {
+		if first := g.items[0]; g.fresh && first.spec.Ticketed && first.job.Key == "" {
+			err = errors.Join(err, s.parts.Store.Client.CancelWorkflow(ctx, job.Home(first.job.ID), ""))
+		}
+	}
+	if err != nil {
+		s.parts.Logger.Warn("events that weren't acknowledged will still run", "error", err)
+	}
+}

@@ -1,0 +1,209 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/suggest"
+)
+
+const (
+	// maxStoredEvent leaves a job some room for its steps' results.
+	maxStoredEvent = job.MaxPayloadBytes - 200<<10
+	// patience is how long an event waits for room before it is refused.
+	patience = 2 * time.Second
+)
+
+// Submission is one or more events for the same agents, as the reader of a format hands them over.
+type Submission struct {
+	// Config is the one that Agents are from.
+	Config   *Config
+	Agents   []*config.Agent
+	Arrivals []*interp.Arrival
+	// Caller sent them, or is nil. Trusted skips the check of roles, for what the hub makes itself.
+	Caller  *config.Caller
+	Trusted bool
+	// Queue overrides the agents' queue.
+	Queue string
+	// Batch is set for a format that carries many events, and BatchKey is then the key against
+	// duplicates of all of them together.
+	Batch    bool
+	BatchKey string
+	// Parent is the job that makes these. Its keys are kept apart from senders'.
+	Parent *job.Job
+}
+
+// Receipt says what became of an event for one agent.
+type Receipt struct {
+	ID     string `json:"id"`
+	Agent  string `json:"agent,omitzero"`
+	Status Status `json:"status"`
+	// Duplicate is set if an earlier event with the same key made the job.
+	Duplicate bool `json:"duplicate"`
+	// Output and Error are filled in by Wait.
+	Output JSON     `json:"output,omitzero"`
+	Error  *Failure `json:"error,omitzero"`
+	// Reply is the job's answer to its sender, once Wait has seen one.
+	Reply *Reply `json:"-"`
+
+	// Accepted is the job as it was stored. It isn't a stable interface.
+	Accepted *job.Job `json:"-"`
+}
+
+// item is a job on its way into Temporal.
+type item struct {
+	spec    *job.Spec
+	job     *job.Job
+	receipt *Receipt
+	// scope keeps its key apart from other senders'. A job has its own key unless it is inBatch.
+	scope   string
+	inBatch bool
+	// alone is set if it may not share a workflow.
+	alone bool
+}
+
+// Submit stores events as jobs, and returns once they are on disk. Receipts are in the order of
+// the events, and for each event in that of the agents. A Refusal means that nothing was started.
+func (s *Starter) Submit(ctx context.Context, sub Submission) ([]Receipt, error) {
+	agents, err := sub.agents()
+	if err != nil {
+		return nil, err
+	}
+	var items []*item
+	specs := make([]*job.Spec, len(agents))
+	for n, arrival := range sub.Arrivals {
+		for i, a := range agents {
+			it, err := s.admit(&sub, a, arrival, &specs[i])
+			if refusal, ok := err.(*Refusal); ok && sub.Batch { //nolint:errorlint // admit doesn't wrap.
+				refusal.Message = fmt.Sprintf("Event %d: %s", n+1, refusal.Message)
+			}
+			if err != nil {
+				return nil, err
+			} else if it != nil {
+				items = append(items, it)
+			}
+		}
+	}
+	return s.submit(ctx, items, !sub.Trusted)
+}
+
+// Check returns the refusal that Submit would give whatever the events are.
+func (sub *Submission) Check() error {
+	_, err := sub.agents()
+	return err
+}
+
+// agents returns those that the caller may start and that are enabled, or why there are none.
+func (sub *Submission) agents() ([]*config.Agent, error) {
+	if sub.Queue != "" && sub.Config.Queues[sub.Queue] == nil {
+		return nil, Refuse(Unfit, "There is no queue %q.%s", sub.Queue, suggest.Hint(sub.Queue, config.Names(sub.Config.Queues)))
+	}
+	agents := slices.DeleteFunc(slices.Clone(sub.Agents), func(a *config.Agent) bool { return !sub.Trusted && !sub.Config.Admits(a, sub.Caller) })
+	switch {
+	case len(agents) == 0 && sub.Caller == nil:
+		return nil, Refuse(Unauthenticated, "The credentials are missing or wrong.")
+	case len(agents) == 0:
+		return nil, Refuse(Forbidden, "The caller %q has no role that allows this.", sub.Caller.Name)
+	}
+	name := agents[0].Name
+	if agents = slices.DeleteFunc(agents, func(a *config.Agent) bool { return !a.IsEnabled() }); len(agents) == 0 {
+		return nil, Refuse(Conflict, "The agent %q is disabled.", name)
+	}
+	return agents, nil
+}
+
+// admit makes the item for one event and one agent, or nil if the agent doesn't want the event.
+// Items of one agent in one request share spec, and so may share a workflow.
+func (s *Starter) admit(sub *Submission, a *config.Agent, arrival *interp.Arrival, spec **job.Spec) (*item, error) {
+	if sub.Caller != nil {
+		arrival.Event.Caller = sub.Caller.Name
+	}
+	j, err := interp.Admit(a, arrival)
+	if err != nil {
+		return nil, Refuse(Unfit, "The event doesn't fit the agent %q: %v.", a.Name, err)
+	} else if j == nil {
+		return nil, nil
+	}
+	queue := sub.Config.Queues[cmp.Or(sub.Queue, a.Queue)]
+	if *spec == nil {
+		*spec = s.spec(queue, a.OrderBy != nil, a.Plan)
+		(*spec).Agent = a.Name
+	}
+	it := &item{spec: *spec, job: j, scope: "caller/" + arrival.Event.Caller, alone: !queue.Shares()}
+	if j.Key == "" && sub.BatchKey != "" {
+		j.Key, it.inBatch = sub.BatchKey, true
+	}
+	if sub.Parent != nil {
+		if j.Parent, j.Depth = sub.Parent.ID, sub.Parent.Depth+1; j.Key == arrival.Key {
+			it.scope = "hub"
+		}
+	}
+	return it, it.fits()
+}
+
+// spec describes the jobs that run a plan on a queue. ordered says whether they may have a lane.
+func (s *Starter) spec(queue *config.Queue, ordered bool, plan *config.Plan) *job.Spec {
+	return &job.Spec{
+		Queue: queue.Name, Hub: s.parts.Store.Hub, Sync: queue.Sync(), OnBroken: queue.OnBroken, Plan: plan.Stored,
+		Ticketed: ordered || queue.Limited() || s.gates.closed(queue.Name),
+	}
+}
+
+func (it *item) fits() error {
+	if it.job.Size()+len(it.spec.Plan) < maxStoredEvent/8 { // escaping can make text six times as long
+		return nil
+	}
+	it.alone = true
+	if size := job.PackedSize(job.Pack(job.Run{Spec: *it.spec, Jobs: []*job.Job{it.job}})); size > maxStoredEvent {
+		return Refuse(TooLarge, "The event takes %d KiB once compressed, and Temporal can store %d. Send a reference to the data instead.",
+			size>>10, maxStoredEvent>>10)
+	}
+	return nil
+}
+
+// submit stores items. With pushBack it refuses them if the process has too much in hand.
+func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]Receipt, error) {
+	receipts := make([]Receipt, len(items))
+	for i, it := range items {
+		if it.spec.Ticketed {
+			it.job.State.Status, it.job.Place.InLine = job.Queued, true
+		}
+		receipts[i] = Receipt{Agent: it.spec.Agent, Status: it.job.State.Status, Accepted: it.job}
+		it.receipt = &receipts[i]
+		if pushBack {
+			if err := s.awaitRoom(ctx, it.spec.Agent); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(items) == 0 {
+		return receipts, nil
+	}
+	size := 0
+	for _, it := range items {
+		size += it.job.Size()
+	}
+	defer s.parts.Load.Hold(items[0].spec.Agent, 1, size)()
+	if err := s.place(ctx, items); err != nil {
+		return nil, err
+	}
+	return receipts, nil
+}
+
+func (s *Starter) awaitRoom(ctx context.Context, agent string) error {
+	if s.parts.Load.Full(agent) == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if s.parts.Load.Wait(ctx, agent) != nil {
+		return Refuse(Overloaded, "The hub has as many jobs in hand as it can hold. Send the event again shortly.")
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+// Package worker adds the hub to a Temporal worker. `undercover serve` uses the same plugin.
+//
+//	hub, err := starter.New(ctx, c, cfg, starter.Options{})
+//	w := sdkworker.New(c, hub.TaskQueue(), sdkworker.Options{
+//		Plugins: []sdkworker.Plugin{worker.NewPlugin(hub)},
+//	})
+//
+// Activities and workflows that you register on that worker can then be steps. This package
+// doesn't link the Temporal server.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	sdkworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/activities"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/workflows"
+)
+
+// Plugin is the SDK worker plugin that runs a hub's jobs. Beside the worker that it is added to, it
+// runs one with a single slot for each sync queue.
+type Plugin struct {
+	sdkworker.PluginBase
+	hub        *starter.Starter
+	activities *activities.Activities
+
+	mu      sync.Mutex
+	options sdkworker.Options
+	// syncWorkers is nil while the plugin's worker isn't running.
+	syncWorkers map[string]sdkworker.Worker
+}
+
+// NewPlugin makes a plugin for one worker, which must poll hub.TaskQueue().
+func NewPlugin(hub *starter.Starter) *Plugin {
+	parts := hub.Parts()
+	return &Plugin{hub: hub, activities: &activities.Activities{
+		Config: parts.Config, Store: parts.Store, Load: parts.Load, Logger: parts.Logger, Starter: hub,
+	}}
+}
+
+// Name implements the SDK's interface.
+func (*Plugin) Name() string { return "undercover" }
+
+// ConfigureWorker implements the SDK's interface. It turns off registration aliasing, as the SDK
+// advises, and otherwise sets only options that were left unset.
+func (p *Plugin) ConfigureWorker(_ context.Context, options sdkworker.PluginConfigureWorkerOptions) error {
+	if options.TaskQueue != p.hub.TaskQueue() {
+		return fmt.Errorf("the worker polls %q, but the hub's task queue is %q", options.TaskQueue, p.hub.TaskQueue())
+	}
+	o := options.WorkerOptions
+	// Calls in flight get time to end, so that a clean stop repeats none.
+	o.WorkerStopTimeout = cmp.Or(o.WorkerStopTimeout, 10*time.Second)
+	// Workflows carry megabytes, on machines that may be busy.
+	o.DeadlockDetectionTimeout = cmp.Or(o.DeadlockDetectionTimeout, 8*time.Second)
+	o.StickyScheduleToStartTimeout = cmp.Or(o.StickyScheduleToStartTimeout, 2*time.Second)
+	// With aliasing, the hub's Run would take the place of a workflow of the user's with that name.
+	o.DisableRegistrationAliasing = true
+	p.options = sdkworker.Options{
+		WorkerStopTimeout: o.WorkerStopTimeout, DeadlockDetectionTimeout: o.DeadlockDetectionTimeout,
+		StickyScheduleToStartTimeout: o.StickyScheduleToStartTimeout, Identity: o.Identity,
+		MaxConcurrentActivityExecutionSize: 1, MaxConcurrentActivityTaskPollers: 1,
+	}
+	return nil
+}
+
+// StartWorker implements the SDK's interface.
+func (p *Plugin) StartWorker(ctx context.Context, options sdkworker.PluginStartWorkerOptions,
+	next func(context.Context, sdkworker.PluginStartWorkerOptions) error,
+) error {
+	p.register(options.WorkerRegistry)
+	if err := next(ctx, options); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	p.syncWorkers = map[string]sdkworker.Worker{}
+	p.mu.Unlock()
+	for _, q := range p.hub.Config().Queues {
+		if q.Sync() {
+			if err := p.serveSyncQueue(q.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// serveSyncQueue starts the worker for a sync queue, unless it is running.
+func (p *Plugin) serveSyncQueue(name string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.syncWorkers == nil || p.syncWorkers[name] != nil {
+		return nil
+	}
+	store := p.activities.Store
+	w := sdkworker.New(store.Client, store.Hub.SyncTaskQueue(name), p.options)
+	p.register(w)
+	if err := w.Start(); err != nil {
+		return fmt.Errorf("starting the worker of the queue %q: %w", name, err)
+	}
+	p.syncWorkers[name] = w
+	return nil
+}
+
+// StopWorker implements the SDK's interface.
+func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWorkerOptions,
+	next func(context.Context, sdkworker.PluginStopWorkerOptions),
+) {
+	var stopping sync.WaitGroup
+	p.mu.Lock()
+	for _, w := range p.syncWorkers {
+		stopping.Go(w.Stop)
+	}
+	p.syncWorkers = nil
+	p.mu.Unlock()
+	next(ctx, options)
+	stopping.Wait()
+	p.activities.Close()
+}
+
+// ReplayWorkflow implements the SDK's interface.
+func (*Plugin) ReplayWorkflow(ctx context.Context, options sdkworker.PluginReplayWorkflowOptions,
+	next func(context.Context, sdkworker.PluginReplayWorkflowOptions) error,
+) error {
+	RegisterWorkflows(options.WorkflowReplayRegistry)
+	return next(ctx, options)
+}
+
+// WorkflowRegistry is a worker or a replayer.
+type WorkflowRegistry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}
+
+// RegisterWorkflows registers the hub's workflows, which is all that replaying their histories takes.
+func RegisterWorkflows(registry WorkflowRegistry) {
+	for name, function := range map[string]any{
+		job.RunWorkflow:     workflows.Run,
+		job.QueueWorkflow:   workflows.Queue,
+		job.PageWorkflow:    workflows.Page,
+		job.MailboxWorkflow: workflows.Mailbox,
+	} {
+		registry.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name, DisableAlreadyRegisteredCheck: true})
+	}
+}
+
+func (p *Plugin) register(registry interface {
+	WorkflowRegistry
+	RegisterActivityWithOptions(any, activity.RegisterOptions)
+},
+) {
+	RegisterWorkflows(registry)
+	for name, function := range p.activities.ByName() {
+		registry.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
+	}
+}

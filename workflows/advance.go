@@ -1,0 +1,99 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+const (
+	// longestTurn is no real limit: heartbeats find a dead worker, and each step has its own time-out.
+	longestTurn = 365 * 24 * time.Hour
+	// longestLocalTurn is well within the time for which Temporal lets a workflow task be held.
+	longestLocalTurn = 20 * time.Minute
+)
+
+// advance hands jobs to the Advance activity.
+func (r *run) advance(lines [][]*job.Job) {
+	turn := job.Turn{Spec: r.Spec, Lines: lines}
+	if r.Shared() {
+		turn.Of = len(r.Jobs)
+	}
+	count := 0
+	for _, line := range lines {
+		for _, j := range line {
+			r.busy[j.ID] = true
+			count++
+		}
+	}
+	summary := lines[0][0].State.Next
+	if count > 1 {
+		summary = fmt.Sprintf("%s (%d jobs)", summary, count)
+	}
+	input := job.Pack(turn)
+	r.errand(func(ctx workflow.Context) {
+		var result job.Payload
+		var progress job.Progress
+		err := r.execute(ctx, summary, input).Get(ctx, &result)
+		if err == nil {
+			progress, err = job.Unpack[job.Progress](result)
+		}
+		r.update(progress)
+		if err != nil {
+			r.reclaim(lines)
+		}
+	})
+}
+
+// execute runs the first step of a lone job as a local activity, which saves two of a short job's
+// four commits. Its result is stored with the workflow task, before any later step is scheduled.
+func (r *run) execute(ctx workflow.Context, summary string, input job.Payload) workflow.Future {
+	if state := &r.Jobs[0].State; !r.Shared() && !r.Spec.Ticketed && state.Seq == 0 && state.Status == job.Running {
+		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			StartToCloseTimeout: longestLocalTurn,
+			RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+			Summary:             summary,
+		}), job.AdvanceActivity, input)
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: longestTurn,
+		HeartbeatTimeout:    job.HeartbeatTimeout,
+		// This paces only what follows a crash. The activity counts a step's attempts, and sets their times.
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},
+		WaitForCancellation: true,
+		Summary:             summary,
+	}), job.AdvanceActivity, input)
+}
+
+// update takes the jobs that an activity has finished with.
+func (r *run) update(progress job.Progress) {
+	for _, u := range progress {
+		if j := r.Find(u.Job); j != nil && r.busy[j.ID] && u.State.Seq > j.State.Seq {
+			j.State = u.State
+			r.release(j)
+		}
+	}
+}
+
+// reclaim takes back the jobs of an activity that was interrupted or lost, as they were handed over.
+func (r *run) reclaim(lines [][]*job.Job) {
+	for _, line := range lines {
+		for _, j := range line {
+			if r.busy[j.ID] {
+				j.State.Seq++
+				r.release(j)
+			}
+		}
+	}
+}
+
+func (r *run) release(j *job.Job) {
+	delete(r.busy, j.ID)
+	if j.State.Status == job.Queued {
+		r.returnTurn(j)
+	}
+}

@@ -1,0 +1,102 @@
+package workflows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+// await gets a waiting job its answer, unless a person interrupts.
+func (r *run) await(j *job.Job) {
+	r.busy[j.ID] = true
+	r.errand(func(ctx workflow.Context) {
+		answer := r.answer(ctx, j)
+		delete(r.busy, j.ID)
+		if ctx.Err() == nil {
+			j.State.Status, j.State.Answer = job.Running, &answer
+			j.State.Seq++
+			if len(answer.Value) > 0 && job.PackedSize(job.Pack(r.Run)) > job.MaxPayloadBytes {
+				answer = job.Answer{Error: fmt.Sprintf("the job has no room for a result of %d KiB", len(answer.Value)>>10)}
+			}
+		}
+	})
+}
+
+func (r *run) answer(ctx workflow.Context, j *job.Job) job.Answer {
+	switch await, summary := j.State.Await, j.State.Next; {
+	case await.Activity != nil:
+		return resultOf(ctx, await.Activity, r.usersActivity(ctx, await.Activity, summary))
+	case await.Workflow != nil:
+		return resultOf(ctx, await.Workflow, r.usersWorkflow(ctx, await.Workflow, summary))
+	case await.Message != nil:
+		post, err := nextMessage(ctx, &r.post, *await.Message, await.Until, func(ctx workflow.Context, s job.Subscription) error {
+			return persistently(ctx, job.SubscribeActivity, summary, s)
+		})
+		return job.Answer{Value: post.Body, Message: post.ID, TimedOut: err != nil}
+	default:
+		// An error means that it was interrupted, which the caller sees for itself.
+		_ = workflow.NewTimerWithOptions(ctx, max(0, await.Until.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary}).Get(ctx, nil)
+		return job.Answer{}
+	}
+}
+
+func (r *run) usersActivity(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:              cmp.Or(target.TaskQueue, string(r.Spec.Hub)),
+		StartToCloseTimeout:    target.Timeout.Std(),
+		ScheduleToCloseTimeout: target.Timeout.Std() + target.Retry.For.Std(),
+		RetryPolicy: &temporal.RetryPolicy{
+			InitialInterval:    min(target.Retry.Delay, target.Retry.MaxDelay).Std(),
+			BackoffCoefficient: target.Retry.Factor,
+			MaximumInterval:    target.Retry.MaxDelay.Std(),
+			MaximumAttempts:    int32(target.Retry.Attempts),
+		},
+		Summary: summary,
+	}), target.Name, job.PlainArgs(target.Args)...)
+}
+
+// usersWorkflow starts a child that outlives the job, or joins the workflow that already has its id.
+func (r *run) usersWorkflow(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
+	detached, _ := workflow.NewDisconnectedContext(ctx)
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(detached, workflow.ChildWorkflowOptions{
+		WorkflowID:            target.WorkflowID,
+		TaskQueue:             cmp.Or(target.TaskQueue, string(r.Spec.Hub)),
+		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+		StaticSummary:         summary,
+	}), target.Name, job.PlainArgs(target.Args)...)
+	if err := child.GetChildWorkflowExecution().Get(detached, nil); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return child
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:           string(r.Spec.Hub),
+		StartToCloseTimeout: time.Minute,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 30 * time.Second},
+		Summary:             summary,
+	}), job.ResultActivity, target.WorkflowID)
+}
+
+func resultOf(ctx workflow.Context, target *job.Target, future workflow.Future) (answer job.Answer) {
+	if workflow.Await(ctx, future.IsReady) != nil {
+		return answer
+	}
+	var result job.Payload
+	err := future.Get(ctx, &result)
+	if err == nil {
+		answer.Value, err = job.FromPlain(result)
+	}
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return job.Answer{Error: target.Name + " failed: " + failure.Message()}
+	}
+	if err != nil {
+		return job.Answer{Error: target.Name + " failed: " + cmp.Or(errors.Unwrap(err), err).Error()}
+	}
+	return answer
+}

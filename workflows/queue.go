@@ -1,0 +1,142 @@
+package workflows
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/turns"
+)
+
+const (
+	// queueHistory keeps the history short, as everyone who looks at a queue reads all of it.
+	queueHistory = 3000
+	// Those who hold a turn are checked on soon, and less often while nothing happens.
+	soonestCheck = 2 * time.Second
+	rarestCheck  = 15 * time.Second
+	mostChecked  = 200
+)
+
+// queue is the state of a Queue workflow.
+type queue struct {
+	ref   job.QueueRef
+	table *turns.Table
+	// discards are pages that are no longer needed, and paging counts those asked for and not heard of.
+	discards []job.Page
+	paging   int
+	shown    job.QueueSummary
+
+	opening, check alarm
+	checkEvery     time.Duration
+	// turnAtCheck is the latest turn at the last check, and checked is how far that got.
+	turnAtCheck int64
+	checked     int
+}
+
+// Queue grants jobs their turns. It never ends, and can't be cancelled.
+func Queue(ctx workflow.Context, input job.Payload) error {
+	state, err := job.Unpack[job.QueueState](input)
+	if err != nil {
+		return err
+	}
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	q := &queue{ref: state.Queue, table: turns.New(state), turnAtCheck: state.Turn}
+	q.publish(ctx)
+	for {
+		notices, now := drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)
+		if outgrown(ctx) {
+			// Continuing fails if a signal comes meanwhile, so this task grants nothing and stays short.
+			for _, notice := range notices {
+				q.table.Apply(notice, now)
+			}
+			if q.react(ctx, notices); q.table.Compact() && len(q.discards) == 0 {
+				return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
+			}
+			notices = nil
+		}
+		grants := q.table.Take(notices, now)
+		q.react(ctx, notices)
+		if err := q.act(ctx, grants); err != nil {
+			return err
+		}
+		if err := q.wait(ctx, now); err != nil {
+			return err
+		}
+	}
+}
+
+func outgrown(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	return info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > queueHistory
+}
+
+// react does what notices call for beyond the table, once the table has them.
+func (q *queue) react(ctx workflow.Context, notices []job.Notice) {
+	for _, notice := range notices {
+		q.checkEvery = 0
+		if notice.Paused != nil || notice.Rules != nil {
+			q.publish(ctx)
+		}
+		if page := cmp.Or(notice.Stored, notice.Loaded); page != nil {
+			if q.paging = max(0, q.paging-1); !q.table.Has(*page) {
+				q.discards = append(q.discards, job.Page{ID: page.ID})
+			}
+		}
+	}
+}
+
+// publish tells those who submit what they need to know.
+func (q *queue) publish(ctx workflow.Context) {
+	if summary := q.table.Summary(); summary != q.shown {
+		q.shown = summary
+		_ = workflow.UpsertMemo(ctx, map[string]any{job.SummaryMemo: job.Pack(summary)}) // fails only if it can't be encoded
+	}
+}
+
+// act delivers grants, checks on holders and turns pages. What comes of it returns as notices.
+func (q *queue) act(ctx workflow.Context, grants []job.Grant) error {
+	errand := job.Errand{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
+	if q.discards = nil; q.paging == 0 {
+		errand.Store, errand.Load = q.table.Paging()
+		q.paging = len(errand.Store) + len(errand.Load)
+	}
+	if len(grants)+len(errand.Suspects)+len(errand.Discard)+len(errand.Store)+len(errand.Load) == 0 {
+		return nil
+	}
+	return persistently(ctx, job.ErrandActivity, "", errand)
+}
+
+// suspects returns, when a check is due, some of the turns that were already held at the last.
+func (q *queue) suspects() []job.Grant {
+	if !q.check.rung() {
+		return nil
+	}
+	held, latest := q.table.Held()
+	lingering := slices.DeleteFunc(held, func(g job.Grant) bool { return g.Turn > q.turnAtCheck })
+	q.turnAtCheck, q.checkEvery = latest, min(q.checkEvery+soonestCheck, rarestCheck)
+	if q.checked >= len(lingering) {
+		q.checked = 0
+	}
+	lingering = lingering[q.checked:min(q.checked+mostChecked, len(lingering))]
+	q.checked += len(lingering)
+	return lingering
+}
+
+func (q *queue) wait(ctx workflow.Context, now time.Time) error {
+	q.opening.set(ctx, q.table.Opens(now))
+	var check time.Time
+	if q.table.Busy() {
+		check = now.Add(soonestCheck + q.checkEvery)
+	}
+	q.check.set(ctx, check)
+	return workflow.Await(ctx, func() bool { return signalled(ctx, job.NoticeSignal) || q.opening.rung() || q.check.rung() })
+}
+
+// Page keeps its input, a stretch of a queue's backlog, until the queue has read it back.
+func Page(ctx workflow.Context, _ job.Payload) error {
+	workflow.GetSignalChannel(ctx, job.DiscardSignal).Receive(ctx, nil)
+	return nil
+}

@@ -1,0 +1,166 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+// run is the state of a Run workflow.
+type run struct {
+	*job.Run
+	// ctx outlives a request to cancel the workflow, which only removes its jobs.
+	ctx workflow.Context
+
+	// busy marks the jobs that an activity or a wait has, and errands counts those.
+	busy    map[string]bool
+	errands int
+	changed bool
+	// deferred holds the controls for jobs that are busy.
+	deferred map[string]job.Control
+	// interrupt ends the retrying or waiting of a job in its own workflow.
+	interrupt workflow.CancelFunc
+
+	line line
+	post postman
+	// shown is what the search attributes and the memo say.
+	shown struct {
+		status job.Status
+		error  string
+	}
+}
+
+// Run carries one job, or several that arrived together, to their end.
+func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
+	stored, err := job.Unpack[*job.Run](input)
+	if err != nil {
+		return job.Payload{}, err
+	}
+	if stored.Version > job.RunVersion {
+		// A panic fails only this task, and leaves the jobs to a newer worker.
+		panic(fmt.Sprintf("the run has version %d, and this worker reads %d", stored.Version, job.RunVersion))
+	}
+	r := &run{Run: stored, busy: map[string]bool{}, deferred: map[string]job.Control{}}
+	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
+	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
+	r.shown.status = job.Status(status)
+
+	for cancelled := false; ; {
+		r.changed = false
+		if ctx.Err() != nil && !cancelled {
+			cancelled = true
+			r.removeAll()
+		}
+		r.receive()
+		if r.idle() && workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.over() {
+			return job.Payload{}, workflow.NewContinueAsNewError(ctx, job.RunWorkflow, job.Pack(r.Run))
+		}
+		r.dispatch()
+		r.publish()
+		if err := r.tellQueue(); err != nil {
+			return job.Payload{}, err
+		}
+		if r.over() && !r.signalled() {
+			return job.Pack(r.outcome()), nil
+		}
+		if err := workflow.Await(r.ctx, func() bool {
+			return r.changed || r.signalled() || r.line.reminder.rung() || ctx.Err() != nil && !cancelled
+		}); err != nil {
+			return job.Payload{}, err
+		}
+	}
+}
+
+func (r *run) signalled() bool {
+	return signalled(r.ctx, job.ProgressSignal, job.ControlSignal, job.GrantSignal)
+}
+
+// receive takes in the signals, and the controls that were waiting for their job.
+func (r *run) receive() {
+	for _, progress := range drain[job.Progress](r.ctx, job.ProgressSignal) {
+		r.update(progress)
+	}
+	r.obeyDeferred()
+	for _, control := range drain[job.Control](r.ctx, job.ControlSignal) {
+		r.control(control)
+	}
+	for _, grant := range drain[job.Grant](r.ctx, job.GrantSignal) {
+		r.grant(grant)
+	}
+}
+
+// dispatch gives each idle job what its status calls for.
+func (r *run) dispatch() {
+	lines := r.line.granted
+	r.line.granted = nil
+	for _, j := range r.Jobs {
+		switch status := j.State.Status; {
+		case r.busy[j.ID] || j.State.Left || status == job.Queued:
+		case status == job.Done, status.Stopped() && !r.Shared():
+			r.giveUpTurn(j)
+		case status == job.Waiting && !r.Shared():
+			r.await(j)
+		default:
+			// In a shared workflow, Advance moves a job that isn't running to a workflow of its own.
+			lines = append(lines, []*job.Job{j})
+		}
+	}
+	if len(lines) > 0 {
+		r.advance(lines)
+	}
+}
+
+// errand runs something for some jobs while the workflow goes on.
+func (r *run) errand(do func(workflow.Context)) {
+	r.errands++
+	ctx, cancel := workflow.WithCancel(r.ctx)
+	r.interrupt = cancel
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		do(ctx)
+		r.errands--
+		r.changed = true
+	})
+}
+
+// idle reports whether all that matters is in the jobs themselves.
+func (r *run) idle() bool { return r.errands == 0 && len(r.busy) == 0 && r.line.notice.Empty() }
+
+func (r *run) over() bool {
+	for _, j := range r.Jobs {
+		// A removed job still has to leave a shared workflow.
+		if !j.State.Left && j.State.Status != job.Done && (r.Shared() || j.State.Status != job.Removed) {
+			return false
+		}
+	}
+	return r.errands == 0 && len(r.deferred) == 0
+}
+
+// publish keeps what listing sees in step with the jobs.
+func (r *run) publish() {
+	state := &r.Jobs[0].State
+	status, failure := state.Status, ""
+	if r.Shared() {
+		if status = job.Sharing; r.over() {
+			status = job.Done
+		}
+	} else if state.Error != nil {
+		failure = state.Error.Message
+	}
+	// These fail only on a value that can't be encoded.
+	if status != r.shown.status {
+		_ = workflow.UpsertTypedSearchAttributes(r.ctx, job.StatusAttribute.ValueSet(string(status)))
+	}
+	if failure != r.shown.error {
+		_ = workflow.UpsertMemo(r.ctx, map[string]any{job.SummaryMemo: job.Pack(job.Summary{Error: failure})})
+	}
+	r.shown.status, r.shown.error = status, failure
+}
+
+func (r *run) outcome() job.Outcome {
+	if r.Shared() {
+		return job.Outcome{Status: job.Done, Jobs: len(r.Jobs)}
+	}
+	return job.Outcome{Status: r.Jobs[0].State.Status, Output: r.Jobs[0].State.Output}
+}
