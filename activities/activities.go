@@ -15,6 +15,8 @@ import (
 
 // Starter is what activities need of package starter, which they don't import.
 type Starter interface {
+	tickStarter
+	integrationStarter
 	// Emit submits a job's message, and returns the jobs that it made as a value.
 	Emit(ctx context.Context, emission interp.Emission) (any, error)
 }
@@ -37,6 +39,7 @@ func (a *Activities) ByName() map[string]any {
 		job.TellQueueActivity: a.TellQueue,
 		job.ErrandActivity:    a.RunErrand,
 		job.SubscribeActivity: a.Subscribe,
+		job.TickActivity:      a.SubmitTick,
 		job.ResultActivity:    a.Result,
 	}
 }

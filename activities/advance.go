@@ -13,6 +13,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/observe"
 )
 
 // An activity doesn't hear of a pause or a removal, so it hands its jobs back before long.
@@ -183,7 +184,7 @@ func (t *turn) job(ctx context.Context, j *job.Job) error {
 			return err
 		}
 		stays := j.State.Status == job.Running && !t.local && !wasRetrying && replied == (j.State.Reply != nil) &&
-			(t.shared() || machine.InLoop()) && !t.over(jobSlice)
+			(t.shared() || machine.Repeating()) && !t.over(jobSlice)
 		if !stays || !t.ledger.note(j, false) {
 			break
 		}
@@ -201,6 +202,8 @@ func (t *turn) job(ctx context.Context, j *job.Job) error {
 
 // advance breaks a job that makes the interpreter panic, which would else be tried for ever.
 func (t *turn) advance(ctx context.Context, machine *interp.Machine, j *job.Job) error {
+	ctx, end := observe.Advancing(ctx, &t.Spec, j)
+	defer end()
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.Logger.Error("a step panicked", "job", j.ID, "panic", t.Config.Get().Secrets.Hide(fmt.Sprint(cause)), "stack", string(debug.Stack()))

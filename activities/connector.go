@@ -9,6 +9,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/internal/value"
 )
 
@@ -25,6 +26,8 @@ type driver interface {
 // drivers makes a driver for each kind of connector.
 var drivers = map[string]func(*config.Connector, *config.Secrets) (driver, error){
 	"http": newHTTPDriver,
+	"sql":  newSQLDriver,
+	"amqp": newAMQPDriver,
 }
 
 // connectors keeps a connection to each connector for as long as its config stays in force.
@@ -95,7 +98,9 @@ func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
 	timeout := call.Timeout.Or(c.config.Timeout.Or(config.DefaultTimeout))
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	ctx, end := observe.Calling(ctx, call.Connector)
 	result, err := c.call(ctx, call)
+	end(err)
 	if err != nil && ctx.Err() != nil {
 		return nil, transient(fmt.Errorf("%s didn't answer within %s", call.Connector, job.Duration(timeout)))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/internal/wire"
 )
@@ -105,6 +106,7 @@ func (d *httpDriver) request(ctx context.Context, call job.Call) (*http.Request,
 			request.Header.Set(name, text)
 		}
 	}
+	observe.Inject(ctx, request.Header)
 	return request, nil
 }
 

@@ -30,6 +30,7 @@ func (s *Server) Admin() http.Handler {
 	admin.GET("/queues", s.handle(s.listQueues))
 	admin.POST("/queues/:name/pause", s.handle(s.pauseQueue))
 	admin.POST("/queues/:name/resume", s.handle(s.resumeQueue))
+	admin.POST("/integrations/:name/run", s.handle(s.runIntegration))
 	return router
 }
 

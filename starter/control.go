@@ -73,6 +73,12 @@ func (s *Starter) control(ctx context.Context, id string, action job.Action, fil
 
 // restart fills in a control with today's plan, and an input that fits it.
 func (s *Starter) restart(run *job.Run, j *job.Job, c *job.Control, given JSON) (err error) {
+	switch {
+	case run.Spec.Connector != "":
+		return s.restartCall(run, j, c, given)
+	case run.Spec.Integration != "":
+		return s.restartIntegration(run, j, c, given)
+	}
 	a := s.Config().Agents[run.Spec.Agent]
 	if a == nil {
 		return Refuse(Conflict, "The config has no agent %q any more, so the job can be requeued but not restarted.", run.Spec.Agent)

@@ -48,10 +48,11 @@ type Job struct {
 	// Steps ends with the one that the job is at, if it hasn't ended.
 	Steps []Step `json:"steps"`
 	// Attempts is those of the step that failed or is failing, or else the most that any step took.
-	Attempts    int        `json:"attempts"`
-	NextAttempt *time.Time `json:"next_attempt"`
-	Reply       *Reply     `json:"reply,omitzero"`
-	RunID       string     `json:"run_id"`
+	Attempts    int             `json:"attempts"`
+	NextAttempt *time.Time      `json:"next_attempt"`
+	Reply       *Reply          `json:"reply,omitzero"`
+	Integration *IntegrationRun `json:"integration,omitzero"`
+	RunID       string          `json:"run_id"`
 }
 
 // Job returns one job.
@@ -81,7 +82,8 @@ func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
 	if state.Status == job.Retrying && !state.Tries.Next.IsZero() {
 		view.NextAttempt = &state.Tries.Next
 	}
-	return view, nil
+	view.Integration, err = s.integrationRun(ctx, record.Run, j)
+	return view, err
 }
 
 func (s *Starter) find(ctx context.Context, id string) (*store.Record, *job.Job, error) {

@@ -80,6 +80,9 @@ func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*S
 	if err := s.tendQueues(ctx, true); err != nil {
 		return nil, err
 	}
+	if err := s.syncSchedules(ctx); err != nil {
+		return nil, err
+	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.background.Go(func() { s.keepQueues(ctx) })
 	return s, nil

@@ -84,7 +84,7 @@ func grouped(items []*item, share bool) (groups []*group) {
 // run names a group's jobs, and returns its workflow's input.
 func (g *group) run() *job.Run {
 	first := g.items[0]
-	name := cmp.Or(first.spec.Agent, first.spec.Connector)
+	name := cmp.Or(first.spec.Agent, first.spec.Integration, first.spec.Connector)
 	var id string
 	switch {
 	case first.inBatch:

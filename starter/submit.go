@@ -10,6 +10,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/internal/suggest"
 )
 
@@ -192,6 +193,11 @@ func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 	defer s.parts.Load.Hold(items[0].spec.Agent, 1, size)()
 	if err := s.place(ctx, items); err != nil {
 		return nil, err
+	}
+	for _, it := range items {
+		if !it.receipt.Duplicate {
+			observe.Accepted(it.spec, it.job)
+		}
 	}
 	return receipts, nil
 }

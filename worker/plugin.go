@@ -145,6 +145,7 @@ func RegisterWorkflows(registry WorkflowRegistry) {
 		job.RunWorkflow:     workflows.Run,
 		job.QueueWorkflow:   workflows.Queue,
 		job.PageWorkflow:    workflows.Page,
+		job.TickWorkflow:    workflows.Tick,
 		job.MailboxWorkflow: workflows.Mailbox,
 	} {
 		registry.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name, DisableAlreadyRegisteredCheck: true})

@@ -44,7 +44,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; try `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(initCommand(s), checkCommand(s), serveCommand(s), sendCommand(s), jobsCommand(s), agentsCommand(s), queuesCommand(s))
+	root.AddCommand(initCommand(s), checkCommand(s), serveCommand(s), sendCommand(s), jobsCommand(s), agentsCommand(s), queuesCommand(s), integrationsCommand(s))
 	return root
 }
 

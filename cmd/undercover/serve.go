@@ -64,6 +64,9 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	paceCollector()
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
 	// Ports are bound first, so that a busy one is reported before anything slow has begun.
 	ports, err := p.bind(ctx, cfg)
 	if err != nil {
@@ -89,6 +92,7 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 		server := &api.Server{Hub: hub, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
 		p.listen(ports.admin, server.Admin())
 		p.listen(ports.inbound, server.Inbound())
+		p.consume(ctx, hub, temporal.room)
 	}
 	printBanner(out, cfg, ports, temporal)
 	select {

@@ -12,13 +12,14 @@ import (
 
 // Config is a hub's checked configuration. Nothing changes it once it is loaded.
 type Config struct {
-	Source     `json:"-"`
-	App        string                `json:"app" doc:"The application's name. An IBM BPM message's processApp must match it."`
-	Callers    map[string]*Caller    `json:"callers" env:"true" doc:"Who may send events or operate the hub."`
-	Queues     map[string]*Queue     `json:"queues" doc:"How many jobs run at once, in what order and when."`
-	Connectors map[string]*Connector `json:"connectors" env:"true" doc:"Outside systems: address, credentials and retry policy."`
-	Services   map[string]*Service   `json:"services" doc:"Lists of steps that agents and other services run."`
-	Agents     map[string]*Agent     `json:"agents" doc:"Each binds one trigger to a service, on a queue."`
+	Source       `json:"-"`
+	App          string                  `json:"app" doc:"The application's name. An IBM BPM message's processApp must match it."`
+	Callers      map[string]*Caller      `json:"callers" env:"true" doc:"Who may send events or operate the hub."`
+	Queues       map[string]*Queue       `json:"queues" doc:"How many jobs run at once, in what order and when."`
+	Connectors   map[string]*Connector   `json:"connectors" env:"true" doc:"Outside systems: address, credentials and retry policy."`
+	Services     map[string]*Service     `json:"services" doc:"Lists of steps that agents and other services run."`
+	Integrations map[string]*Integration `json:"integrations" doc:"Mapped exports and imports of records."`
+	Agents       map[string]*Agent       `json:"agents" doc:"Each binds one trigger to a service, on a queue."`
 
 	// Files lists what was read to make the config.
 	Files []string `json:"-"`

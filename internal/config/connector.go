@@ -18,6 +18,8 @@ const DefaultTimeout = 30 * time.Second
 type Connector struct {
 	Named
 	HTTP    string            `json:"http" kind:"true" doc:"The base URL. A step's path is added to it."`
+	SQL     string            `json:"sql" kind:"true" doc:"A database: postgres://, mysql:// or sqlite:PATH."`
+	AMQP    string            `json:"amqp" kind:"true" doc:"An AMQP 1.0 broker: amqp:// or amqps://."`
 	Headers map[string]string `json:"headers" for:"http" doc:"Sent with every call."`
 	Timeout job.Duration      `json:"timeout" doc:"The limit for one attempt. Default 30s."`
 	Retry   Retry             `json:"retry" doc:"How failed calls are tried again."`
@@ -53,8 +55,13 @@ func (r Retry) Backoff() job.Backoff {
 
 func (c *checker) connector(connector *Connector) {
 	connector.Kind = c.kind(connector.Source, connector, label("connector", connector.Name), "")
-	if connector.Kind == "http" {
+	switch connector.Kind {
+	case "http":
 		connector.URL = c.webAddress(connector.At("http"), connector.HTTP)
+	case "sql":
+		c.sqlConnector(connector)
+	case "amqp":
+		c.amqpConnector(connector)
 	}
 	for name, text := range connector.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {

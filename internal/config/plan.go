@@ -56,7 +56,7 @@ func (c *Config) NewPlan(body Body) *Plan {
 		if service := c.Services[step.Service]; service != nil {
 			p.Services[step.Service] = &service.Body
 		}
-		p.Replies = p.Replies || step.Kind == "reply"
+		p.Replies = p.Replies || step.Kind == "reply" || step.mayReply()
 	})
 	p.Stored = job.Marshal(p)
 	return p

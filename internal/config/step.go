@@ -55,6 +55,11 @@ type Step struct {
 	Retry      Retry        `json:"retry,omitzero" for:"activity" doc:"How a failed activity is tried again."`
 	Timeout    job.Duration `json:"timeout,omitzero" for:"call,wait,activity" doc:"The limit for a wait, or for one attempt of a call (default: the connector's) or an activity (default 5m)."`
 
+	ScriptStep
+	IntegrateStep
+	SQLStep
+	AMQPStep
+
 	// Mail is for the steps that an agent's `suppress` and `correlate` add to its plan.
 	Mail *Mail `json:"mail,omitzero" doc:"-"`
 }
@@ -71,7 +76,7 @@ func (*Reply) shorthandKey() string { return "body" }
 
 // Label names the step for people.
 func (s *Step) Label() string {
-	label := strings.TrimSpace(s.Kind + " " + s.Call + s.Service + s.Wait + s.Activity + s.Workflow + s.Signal)
+	label := strings.TrimSpace(s.Kind + " " + s.Call + s.Service + s.Wait + s.Activity + s.Workflow + s.Signal + s.Script + s.Integrate)
 	if s.Emit != nil && s.Emit.Constant() {
 		label += " " + value.Text(s.Emit.Source())
 	}

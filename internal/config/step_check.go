@@ -37,20 +37,25 @@ func (c *checker) steps(steps []*Step, s scope, owner string) scope {
 
 // stepChecks holds what is particular to each kind of step.
 var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
-	"call":     (*checker).call,
-	"set":      (*checker).set,
-	"reply":    func(c *checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
-	"sleep":    (*checker).sleep,
-	"emit":     (*checker).emit,
-	"service":  (*checker).serviceStep,
-	"wait":     (*checker).wait,
-	"activity": (*checker).target,
-	"workflow": (*checker).target,
-	"signal":   (*checker).target,
+	"call":      (*checker).call,
+	"set":       (*checker).set,
+	"reply":     func(c *checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
+	"sleep":     (*checker).sleep,
+	"emit":      (*checker).emit,
+	"service":   (*checker).serviceStep,
+	"wait":      (*checker).wait,
+	"activity":  (*checker).target,
+	"workflow":  (*checker).target,
+	"signal":    (*checker).target,
+	"script":    (*checker).script,
+	"integrate": (*checker).integrate,
 }
 
 func (c *checker) call(step *Step, _ scope, owner string) {
-	lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors)
+	if connector := lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors); connector != nil {
+		c.sqlCall(step, connector)
+		c.amqpCall(step, connector)
+	}
 	if method := value.Text(step.Method.Source()); step.Method != nil && step.Method.Constant() && !httpguts.ValidHeaderFieldName(method) {
 		c.fail(step.At("method"), "%q isn't an HTTP method.", method)
 	}

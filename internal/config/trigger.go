@@ -7,8 +7,9 @@ import (
 
 // Trigger is what starts an agent. The one key tagged as its kind says what.
 type Trigger struct {
-	Message string `json:"message" kind:"true" doc:"Takes POST /events/<message>. Agents may share one. Default: the agent's name."`
-	HTTP    string `json:"http" kind:"true" doc:"Takes any method on /http/<name>."`
+	Message  string    `json:"message" kind:"true" doc:"Takes POST /events/<message>. Agents may share one. Default: the agent's name."`
+	HTTP     string    `json:"http" kind:"true" doc:"Takes any method on /http/<name>."`
+	Schedule *Schedule `json:"schedule" kind:"true" doc:"Runs at set times."`
 
 	// Kind is the key that was written, or "message".
 	Kind string `json:"-"`
@@ -33,13 +34,16 @@ func (c *Config) OnHTTP(name string) []*Agent { return c.triggers.byHTTP[name] }
 func (c *Config) HTTPNames() []string { return Names(c.triggers.byHTTP) }
 
 // TakesRequests reports whether senders start the agent through the inbound listener.
-func (t *Trigger) TakesRequests() bool { return true }
+func (t *Trigger) TakesRequests() bool { return t.Schedule == nil }
 
 // NeedsWork reports whether the agent must have steps or a service.
 func (t *Trigger) NeedsWork() bool { return true }
 
 // Describe says in a few words what starts the agent.
 func (t *Trigger) Describe() string {
+	if t.Schedule != nil {
+		return t.Schedule.Describe()
+	}
 	if t.Kind == "http" {
 		return "/http/" + t.HTTP
 	}
@@ -48,7 +52,7 @@ func (t *Trigger) Describe() string {
 
 // messageName is the message that the agent takes, if any. It works before the agent is checked.
 func (a *Agent) messageName() string {
-	if a.HTTP != "" {
+	if a.HTTP != "" || a.Schedule != nil {
 		return ""
 	}
 	return cmp.Or(a.Message, a.Name)
@@ -62,6 +66,8 @@ func (c *checker) trigger(a *Agent) {
 	case "message":
 		a.Message = a.messageName()
 		index(&c.triggers.byMessage, a.Message, a)
+	case "schedule":
+		c.schedule(a)
 	case "http":
 		if !pathSegment.MatchString(a.HTTP) {
 			c.fail(a.At("http"), "`http` is the one name after /http/, without / ? or #.")

@@ -36,10 +36,13 @@ func (m *Machine) request(step *config.Step) (job.Call, error) {
 	path, errPath := requestPath(step, m.scope)
 	headers, errHeaders := makeHeaders(step.Headers, m.scope)
 	body, bodyType, errBody := makeBody(step.Body, m.scope, &m.job.Event)
+	statement, errSQL := m.sqlCall(step)
+	message, errAMQP := m.amqpCall(step)
 	return job.Call{
+		SQL: statement, AMQP: message,
 		Connector: step.Call, Key: m.key(), Method: strings.ToUpper(method), Path: path, Headers: headers,
 		Body: body, BodyType: bodyType, Accept: step.Accept, Timeout: step.Timeout,
-	}, cmp.Or(errMethod, errPath, errHeaders, errBody)
+	}, cmp.Or(errMethod, errPath, errHeaders, errBody, errSQL, errAMQP)
 }
 
 // requestPath escapes each value, so that it stays within its own segment or parameter.

@@ -11,6 +11,7 @@ import (
 // Effects is how a job reaches the outside. An error that is a *Transient is tried again; any
 // other fails the step.
 type Effects interface {
+	IntegrationEffects
 	Call(ctx context.Context, call job.Call) (any, error)
 	// Emit returns the jobs that the message made.
 	Emit(ctx context.Context, emission Emission) (any, error)

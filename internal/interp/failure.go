@@ -121,7 +121,7 @@ func (m *Machine) record(step *config.Step, status job.StepStatus, summary strin
 	if r.Attempts += m.state.Tries.Count; status == job.StepDone || m.state.Tries.Count == 0 {
 		r.Attempts++
 	}
-	if m.InLoop() {
+	if m.inLoop() {
 		r.Runs++
 	}
 	for _, failure := range m.state.Tries.Failures {

@@ -64,8 +64,10 @@ func (m *Machine) Advance(ctx context.Context) error {
 	}
 }
 
-// InLoop reports whether the job is inside a for_each.
-func (m *Machine) InLoop() bool {
+// Repeating reports whether the job is in a step that has many effects.
+func (m *Machine) Repeating() bool { return m.inLoop() || m.state.Integration != nil }
+
+func (m *Machine) inLoop() bool {
 	for _, f := range m.frames {
 		if f.loop != nil {
 			return true
@@ -84,7 +86,7 @@ func (m *Machine) step(ctx context.Context) error {
 		return m.leave()
 	}
 	// A step that has begun has passed its condition, which may not hold any more.
-	if begun := m.state.Await != nil || m.state.Tries.Count > 0; !begun {
+	if begun := m.state.Await != nil || m.state.Integration != nil || m.state.Tries.Count > 0; !begun {
 		if holds, err := step.If.Holds(m.scope); err != nil {
 			return err
 		} else if !holds {
@@ -130,7 +132,7 @@ func (m *Machine) finish(status job.StepStatus, result any, summary string) erro
 	m.record(step, status, summary)
 	cursor.Step++
 	m.state.Status, m.state.Error = job.Running, nil
-	m.state.Tries, m.state.Await, m.state.Answer = job.Tries{}, nil, nil
+	m.state.Tries, m.state.Await, m.state.Answer, m.state.Integration = job.Tries{}, nil, nil, nil
 	return nil
 }
 

@@ -29,6 +29,8 @@ var kinds = map[string]kind{
 	"emit":      {run: (*Machine).emit, effect: true},
 	"workflow":  {run: (*Machine).workflow, effect: true},
 	"signal":    {run: (*Machine).signal, effect: true},
+	"script":    {run: (*Machine).script},
+	"integrate": {run: (*Machine).integrate, effect: true},
 	"suppress":  {run: (*Machine).suppress, effect: true},
 	"correlate": {run: (*Machine).correlate, effect: true},
 }

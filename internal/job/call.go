@@ -18,4 +18,7 @@ type Call struct {
 	// Accept lists statuses that count as success beside 2xx.
 	Accept  []int    `json:"accept,omitempty"`
 	Timeout Duration `json:"timeout,omitzero"`
+
+	SQL  *SQLCall  `json:"sql,omitzero"`
+	AMQP *AMQPCall `json:"amqp,omitzero"`
 }

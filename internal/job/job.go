@@ -60,9 +60,10 @@ type Place struct {
 
 // Spec is what the jobs of one Run have in common.
 type Spec struct {
-	Agent     string `json:"agent,omitzero"`
-	Queue     string `json:"queue"`
-	Connector string `json:"connector,omitzero"`
+	Agent       string `json:"agent,omitzero"`
+	Queue       string `json:"queue"`
+	Connector   string `json:"connector,omitzero"`
+	Integration string `json:"integration,omitzero"`
 	// Hub is the task queue of the hub's workers.
 	Hub Hub `json:"hub"`
 	// Ticketed jobs wait for the queue to grant their turn; others start at once.

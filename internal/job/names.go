@@ -11,6 +11,7 @@ const (
 	RunWorkflow     = "undercover.Run"
 	QueueWorkflow   = "undercover.Queue"
 	PageWorkflow    = "undercover.Page"
+	TickWorkflow    = "undercover.Tick"
 	MailboxWorkflow = "undercover.Mailbox"
 )
 
@@ -20,6 +21,7 @@ const (
 	TellQueueActivity = "undercover.TellQueue"
 	ErrandActivity    = "undercover.RunErrand"
 	SubscribeActivity = "undercover.Subscribe"
+	TickActivity      = "undercover.SubmitTick"
 	ResultActivity    = "undercover.Result"
 )
 

@@ -24,6 +24,8 @@ type State struct {
 	// Await is what a waiting job needs from its workflow, and Answer is what it got.
 	Await  *Await  `json:"await,omitzero"`
 	Answer *Answer `json:"answer,omitzero"`
+	// Integration is set while the step at the cursor is part way through an integration.
+	Integration *IntegrationState `json:"integration,omitzero"`
 	// Consumed lists the correlated messages that the job has taken.
 	Consumed []string `json:"consumed,omitempty"`
 

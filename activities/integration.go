@@ -1,0 +1,4 @@
+package activities
+
+// integrationStarter is what an integration needs of the starter.
+type integrationStarter interface{} // TODO

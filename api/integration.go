@@ -1,0 +1,7 @@
+package api
+
+import (
+	"github.com/gin-gonic/gin"
+)
+
+func (s *Server) runIntegration(*gin.Context) error { return nil } // TODO

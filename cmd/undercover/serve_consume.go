@@ -1,0 +1,9 @@
+package main
+
+import (
+	"context"
+
+	"github.com/undercover/undercover/starter"
+)
+
+func (p *process) consume(context.Context, *starter.Starter, func() error) {} // TODO

@@ -1,0 +1,7 @@
+package main
+
+import (
+	"context"
+)
+
+func (p *process) observe(context.Context) error { return nil } // TODO

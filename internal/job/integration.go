@@ -1,0 +1,4 @@
+package job
+
+// IntegrationState is how far the integration at a job's cursor has got.
+type IntegrationState struct{} // TODO
