@@ -82,6 +82,38 @@ func (e *Element) read(decoder *xml.Decoder, depth int) error {
 	}
 }
 
+// Child returns the first child with a local name, or nil. e may be nil, so that calls can be chained.
+func (e *Element) Child(local string) *Element {
+	if e != nil {
+		for _, child := range e.Children {
+			if child.Name.Local == local {
+				return child
+			}
+		}
+	}
+	return nil
+}
+
+// Attr returns the attribute with a local name, or "". e may be nil.
+func (e *Element) Attr(local string) string {
+	if e != nil {
+		for _, attr := range e.Attrs {
+			if attr.Name.Local == local && attr.Name.Space != "xmlns" {
+				return attr.Value
+			}
+		}
+	}
+	return ""
+}
+
+// Trimmed returns the text without the white space around it. e may be nil.
+func (e *Element) Trimmed() string {
+	if e == nil {
+		return ""
+	}
+	return strings.Trim(e.Text, " \t\r\n")
+}
+
 // Value gives an element with only text as that text. Any other is an object of its children by
 // local name, a list where a name repeats, with attributes as "@name" and text as "#text".
 func (e *Element) Value() any {
