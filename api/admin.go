@@ -1,9 +1,7 @@
 package api
 
 import (
-	"context"
 	"net/http"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -14,10 +12,7 @@ import (
 
 // Admin returns the handler of the listener that operates the hub.
 func (s *Server) Admin() http.Handler {
-	router := s.router()
-	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
-	router.GET("/readyz", s.handle(s.ready))
-
+	router := s.monitor()
 	admin := router.Group("/", s.handle(s.operator))
 	admin.GET("/jobs", s.handle(s.listJobs))
 	admin.GET("/jobs/:id", s.handle(s.showJob))
@@ -60,22 +55,5 @@ func (s *Server) operator(c *gin.Context) error {
 		return starter.Refuse(starter.Forbidden, "The caller %q lacks the role admin.", caller.Name)
 	}
 	c.Set(callerKey, caller.Name)
-	return nil
-}
-
-// ready answers 200 only if an event that came now could be stored.
-func (s *Server) ready(c *gin.Context) error {
-	ctx, cancel := context.WithTimeout(c.Request.Context(), 2*time.Second)
-	defer cancel()
-	if s.Stopping != nil && s.Stopping.Err() != nil {
-		return starter.Refuse(starter.Unavailable, "The hub is stopping.")
-	}
-	if s.Hub.Ping(ctx) != nil {
-		return starter.Refuse(starter.Unavailable, "Temporal can't be reached.")
-	}
-	if err := s.room(); err != nil {
-		return err
-	}
-	c.String(http.StatusOK, "ok\n")
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -31,11 +32,26 @@ type Server struct {
 
 var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
 
-// router returns an engine on which every failure is a problem answer.
+// router returns the inbound listener's engine, for the formats to add their routes to.
 func (s *Server) router() *gin.Engine {
+	router := s.engine(observed)
+	return router
+}
+
+// observed counts a request, and carries its trace context to the jobs that it makes.
+func observed(c *gin.Context) {
+	ctx, end := observe.Receiving(c.Request, c.FullPath())
+	c.Request = c.Request.WithContext(ctx)
+	c.Next()
+	end(c.Writer.Status())
+}
+
+// engine returns an engine on which every failure is a problem answer.
+func (s *Server) engine(outermost ...gin.HandlerFunc) *gin.Engine {
 	releaseMode()
 	router := gin.New()
 	router.HandleMethodNotAllowed, router.RedirectTrailingSlash = true, false
+	router.Use(outermost...)
 	router.Use(gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
 		s.Hub.Parts().Logger.Error("a request panicked", "path", c.FullPath(), "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		writeProblem(c, http.StatusInternalServerError, "The hub failed; its log has the cause.")

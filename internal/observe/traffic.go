@@ -1,0 +1,75 @@
+package observe
+
+import (
+	"sync"
+	"time"
+)
+
+// Started is when this process began to count.
+var Started = time.Now()
+
+// Tally is what happened in a stretch of time.
+type Tally struct {
+	Accepted, Done, Broken int
+	// Retries counts the failed attempts that will be made again.
+	Retries int
+}
+
+// Add adds another tally to this one.
+func (t *Tally) Add(other Tally) {
+	t.Accepted += other.Accepted
+	t.Done += other.Done
+	t.Broken += other.Broken
+	t.Retries += other.Retries
+}
+
+// Period is a Tally, and when its stretch of time began.
+type Period struct {
+	From time.Time
+	Tally
+}
+
+// keptMinutes is a day, and an hour more for the period that is under way.
+const keptMinutes = 25 * 60
+
+// ring keeps a tally for each recent minute, in the slot that its number gives.
+type ring struct {
+	mu    sync.Mutex
+	slots [keptMinutes]struct {
+		minute int64
+		Tally
+	}
+}
+
+var recent ring
+
+func (r *ring) add(now time.Time, tally Tally) {
+	minute := now.Unix() / 60
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slot := &r.slots[minute%keptMinutes]
+	if slot.minute != minute {
+		slot.minute, slot.Tally = minute, Tally{}
+	}
+	slot.Add(tally)
+}
+
+func (r *ring) periods(now time.Time, count int, each time.Duration) []Period {
+	periods, first := make([]Period, count), now.Truncate(each).Add(-time.Duration(count-1)*each)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range periods {
+		p := &periods[i]
+		p.From = first.Add(time.Duration(i) * each)
+		for minute := p.From.Unix() / 60; minute < p.From.Add(each).Unix()/60; minute++ {
+			if slot := r.slots[minute%keptMinutes]; slot.minute == minute {
+				p.Add(slot.Tally)
+			}
+		}
+	}
+	return periods
+}
+
+// Traffic returns the latest periods, oldest first; the last is under way. Each is whole minutes
+// long, and together they may reach back a day.
+func Traffic(count int, each time.Duration) []Period { return recent.periods(time.Now(), count, each) }
