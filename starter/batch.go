@@ -78,7 +78,8 @@ func (s *Starter) join(ctx context.Context, it *item, shareable bool) *batch {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b, inFlight := bs.next[key]
-	if !shareable || !inFlight && s.ordinary.Allow() {
+	// Events that share use up the allowance too, so that heavy traffic leaves none.
+	if !shareable || s.ordinary.Allow() && !inFlight {
 		return nil
 	}
 	if b == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"modernc.org/sqlite"
@@ -13,19 +14,12 @@ import (
 // cachedStatements is above the number of distinct statements that the server runs often.
 const cachedStatements = 256
 
-// connector opens SQLite connections that keep their prepared statements. The server prepares
-// each statement anew, which costs more than running most of them.
-type connector string
-
-func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
-
-func (dsn connector) Connect(context.Context) (driver.Conn, error) {
-	conn, err := dsn.Driver().Open(string(dsn))
-	if err != nil {
-		return nil, err
-	}
-	statements, err := lru.NewWithEvict(cachedStatements, func(_ string, s statement) { _ = s.Close() })
-	return &connection{Conn: conn, statements: statements}, err
+// connection is a real SQLite connection, which one session at a time may use. It keeps its
+// prepared statements: the server prepares each anew, which costs more than running most of them.
+type connection struct {
+	sync.Mutex
+	conn       driver.Conn
+	statements *lru.Cache[string, statement]
 }
 
 type statement interface {
@@ -34,68 +28,62 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-// connection runs statements to their end: they are short, and watching a context costs a
-// goroutine for each.
-type connection struct {
-	driver.Conn
-	statements *lru.Cache[string, statement]
+func connect(dsn string) (*connection, error) {
+	conn, err := new(sqlite.Driver).Open(dsn)
+	if err != nil {
+		return nil, err
+	}
+	statements, err := lru.NewWithEvict(cachedStatements, func(_ string, s statement) { _ = s.Close() })
+	return &connection{conn: conn, statements: statements}, err
 }
+
+var errClosed = errors.New("the database is closed")
 
 func (c *connection) prepared(query string) (statement, error) {
 	if s, ok := c.statements.Get(query); ok {
 		return s, nil
 	}
-	s, err := c.Prepare(query)
+	if c.conn == nil {
+		return nil, errClosed
+	}
+	s, err := c.conn.Prepare(query)
 	if err != nil {
-		return nil, err
+		return nil, unambiguous(err)
 	}
 	c.statements.Add(query, s.(statement))
 	return s.(statement), nil
 }
 
-func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+// exec and query run a statement to its end: they are short, and watching a context would cost a
+// goroutine for each.
+func (c *connection) exec(query string, args []driver.NamedValue) (driver.Result, error) {
 	s, err := c.prepared(query)
 	if err != nil {
-		return nil, unambiguous(err)
+		return nil, err
 	}
-	result, err := s.ExecContext(context.WithoutCancel(ctx), args)
+	result, err := s.ExecContext(context.Background(), args)
 	return result, unambiguous(err)
 }
 
-func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+func (c *connection) query(query string, args []driver.NamedValue) (driver.Rows, error) {
 	s, err := c.prepared(query)
 	if err != nil {
-		return nil, unambiguous(err)
+		return nil, err
 	}
-	rows, err := s.QueryContext(context.WithoutCancel(ctx), args)
+	rows, err := s.QueryContext(context.Background(), args)
 	return rows, unambiguous(err)
 }
 
-func (c *connection) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, error) {
-	_, err := c.ExecContext(ctx, "BEGIN IMMEDIATE", nil)
-	return c, err
-}
-
-func (c *connection) Commit() error {
-	_, err := c.ExecContext(context.Background(), "COMMIT", nil)
-	if err != nil {
-		_ = c.Rollback() // a failed commit may or may not leave the transaction open
+func (c *connection) close() error {
+	c.Lock()
+	defer c.Unlock()
+	conn := c.conn
+	if conn == nil {
+		return nil
 	}
-	return err
-}
-
-func (c *connection) Rollback() error {
-	_, err := c.ExecContext(context.Background(), "ROLLBACK", nil)
-	return err
-}
-
-// ResetSession and IsValid tell database/sql to keep the connection after a cancelled transaction.
-func (*connection) ResetSession(context.Context) error { return nil }
-func (*connection) IsValid() bool                      { return true }
-
-func (c *connection) Close() error {
 	c.statements.Purge()
-	return c.Conn.Close()
+	c.conn = nil
+	return conn.Close()
 }
 
 // unambiguous hides SQLite's code from the server unless it really means a duplicate row. The

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -21,34 +22,60 @@ import (
 	schema "go.temporal.io/server/schema/sqlite"
 )
 
-// pragmas make every commit reach the disk before it returns.
-const pragmas = "_pragma=journal_mode=wal&_pragma=synchronous=full&_pragma=busy_timeout=10000" +
+// With synchronous=normal SQLite keeps the file whole through a power cut, and leaves syncing each
+// commit to us: see session and walFile.
+const pragmas = "_pragma=journal_mode=wal&_pragma=synchronous=normal&_pragma=busy_timeout=10000" +
 	"&_pragma=cache_size=-16000&_pragma=temp_store=memory&_pragma=wal_autocheckpoint=4000" +
 	"&_pragma=journal_size_limit=67108864&_time_format=sqlite"
 
-// database is one SQLite file that the server reaches through our connection.
+// sessions is how many of the server's requests may be waiting for one sync.
+const sessions = 64
+
+// database is one SQLite file that the server reaches through our connections.
 type database struct {
 	config *config.SQL
 	db     *sql.DB
+	// reader is the writer, unless long queries must not hold up writes.
+	writer, reader *connection
+	log            *walFile
 }
 
-// openDatabase opens the file, making it first if need be. adjust may change a new file's schema.
-func openDatabase(ctx context.Context, path string, adjust func(context.Context, *sql.Tx) error) (*database, error) {
+// layout says how a database differs from the server's own.
+type layout struct {
+	// adjust changes a new file's schema.
+	adjust      func(context.Context, *sql.Tx) error
+	longQueries bool
+}
+
+// openDatabase opens the file, making it first if need be.
+func openDatabase(ctx context.Context, path string, l layout) (d *database, err error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := createDatabase(ctx, path, adjust); err != nil {
+		if err := createDatabase(ctx, path, l.adjust); err != nil {
 			return nil, err
 		}
 	}
-	d := &database{
-		config: &config.SQL{PluginName: sqlite.PluginName, DatabaseName: uriPath(path)},
-		db:     sql.OpenDB(connector("file:" + uriPath(path) + "?" + pragmas)),
+	dsn := "file:" + uriPath(path) + "?" + pragmas
+	d = &database{config: &config.SQL{PluginName: sqlite.PluginName, DatabaseName: uriPath(path)}, log: &walFile{path: path + "-wal"}}
+	if d.writer, err = connect(dsn); err != nil {
+		return nil, err
 	}
-	d.db.SetMaxOpenConns(1)
-	if err := errors.Join(d.db.PingContext(ctx), d.handToServer()); err != nil {
+	if d.reader = d.writer; l.longQueries {
+		if d.reader, err = connect(dsn); err != nil {
+			return nil, errors.Join(err, d.writer.close())
+		}
+	}
+	d.db = sql.OpenDB(d)
+	d.db.SetMaxOpenConns(sessions)
+	d.db.SetMaxIdleConns(sessions)
+	if err := d.handToServer(); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
 	return d, nil
 }
+
+// Connect and Driver make a database a driver.Connector.
+func (d *database) Connect(context.Context) (driver.Conn, error) { return &session{database: d}, nil }
+func (*database) Driver() driver.Driver                          { return nil }
 
 // handToServer makes the server use our connection. Its SQLite plugin keeps one pool for each
 // file and has no option for the driver, so the pool is swapped before the server first uses it.
@@ -75,7 +102,7 @@ func (d *database) close() error {
 	if d == nil {
 		return nil
 	}
-	return d.db.Close()
+	return errors.Join(d.db.Close(), d.log.close(), d.reader.close(), d.writer.close())
 }
 
 // createDatabase builds the schema under another name, so that a crash leaves no half-made file.

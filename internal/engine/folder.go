@@ -45,8 +45,8 @@ func openFolder(ctx context.Context, path string) (*folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("the data folder %s is in use by another process; stop that one, or set UNDERCOVER_DATA", path)
 	}
-	if f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), nil); err == nil {
-		f.visibility, err = openDatabase(ctx, filepath.Join(path, visibilityFile), trimVisibility)
+	if f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), layout{}); err == nil {
+		f.visibility, err = openDatabase(ctx, filepath.Join(path, visibilityFile), layout{adjust: trimVisibility, longQueries: true})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the data folder %s: %w", path, err), f.close())

@@ -29,12 +29,15 @@ func tuning() dc.StaticClient {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.TimerProcessorMaxTimeShift.Key():          100 * time.Millisecond,
 
+		// Several commits in flight can share a sync.
+		dc.ShardIOConcurrency.Key(): sessions / 2,
+
 		// Memory: by default these caches may take more than a gigabyte.
 		dc.HistoryCacheHostLevelMaxSize.Key():            2048,
 		dc.EventsHostLevelCacheMaxSizeBytes.Key():        16 << 20,
 		dc.TransferProcessorSchedulerWorkerCount.Key():   64,
 		dc.TimerProcessorSchedulerWorkerCount.Key():      16,
-		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 4,
+		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 32,
 
 		// A queue's tickets pile up as signals while no worker runs.
 		dc.MaximumSignalsPerExecution.Key(): 40_000,

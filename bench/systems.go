@@ -1,0 +1,99 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// system is something that does the referee's job.
+type system struct {
+	name  string
+	start func(*rig)
+	// urls has an entry for each workload that it can do, and flags may change how that is run.
+	urls  map[string]string
+	flags map[string][]string
+}
+
+const (
+	hub     = "http://127.0.0.1:18081/events/"
+	glue    = "http://127.0.0.1:18080/"
+	ingress = "http://127.0.0.1:8080/"
+	cluster = "127.0.0.1:27233"
+)
+
+var (
+	hubURLs = map[string]string{
+		"burst": hub + "async", "keyed": hub + "async", "reply": hub + "async?wait=10s", "serial": hub + "serial", "by-key": hub + "by-key",
+	}
+	temporalURLs = map[string]string{"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait", "serial": glue + "serial"}
+	// few keeps a slow system's backlog short enough to drain.
+	few = map[string][]string{"burst": {"-n", "500"}, "keyed": {"-n", "500"}, "serial": {"-n", "200"}}
+)
+
+var systems = []system{
+	{name: "undercover", urls: hubURLs, start: func(r *rig) { r.undercover(nil) }},
+	{name: "river", urls: map[string]string{"burst": glue + "async", "keyed": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
+	{
+		name: "dbos", urls: map[string]string{"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait"},
+		start: func(r *rig) { r.onPostgres("dbos") },
+	},
+	{name: "restate", start: (*rig).restate, urls: map[string]string{
+		"burst": ingress + "Async/forward/send", "keyed": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
+		"serial": ingress + "Serial/q/forward/send", "by-key": ingress + "Serial/{key}/forward/send",
+	}},
+	{name: "temporal", urls: temporalURLs, flags: few, start: func(r *rig) {
+		r.devServer()
+		r.serve("18080", nil, tool("peers"), "temporal", cluster)
+	}},
+	{name: "temporal-on-our-engine", urls: temporalURLs, flags: few, start: func(r *rig) {
+		r.undercover(nil)
+		r.serve("18080", nil, tool("peers"), "temporal", cluster)
+	}},
+	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{"keyed": {"-n", "500"}, "serial": {"-n", "200"}}, start: func(r *rig) {
+		r.devServer()
+		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
+	}},
+}
+
+func (r *rig) undercover(env []string) {
+	r.serve("18081", append(env,
+		"UNDERCOVER_DATA="+filepath.Join(r.dir, "data"), "UNDERCOVER_LISTEN=127.0.0.1:18081", "UNDERCOVER_ADMIN_LISTEN=127.0.0.1:18082",
+		"UNDERCOVER_ENGINE_LISTEN="+cluster, "UNDERCOVER_UI_LISTEN=127.0.0.1:18083",
+	), tool("undercover"), "serve", "-c", "undercover.yaml")
+}
+
+func (r *rig) devServer() {
+	r.serve("27233", nil, "temporal", "server", "start-dev", "--db-filename", filepath.Join(r.dir, "temporal.db"),
+		"--port", "27233", "--headless", "--log-level", "error")
+}
+
+func (r *rig) restate() {
+	server := tool("node_modules/@restatedev/restate-server-linux-x64/bin/restate-server")
+	if _, err := os.Stat(server); err != nil {
+		r.run("npm", "install", "--prefix", *cache, "@restatedev/restate-server-linux-x64@1.7.12")
+	}
+	quiet := []string{"RESTATE_DISABLE_TELEMETRY=true", "RESTATE_LOGGING=error"}
+	r.serve("9070", quiet, server, "--bind-ip", "127.0.0.1", "--advertised-host", "127.0.0.1",
+		"--base-dir", r.dir, "--log-filter", "error", "--default-num-partitions", "4")
+	r.serve("18080", quiet, tool("peers"), "restate")
+	r.run("curl", "-fsS", "127.0.0.1:9070/deployments", "--json", `{"uri":"`+glue+`"}`)
+	time.Sleep(2 * time.Second)
+}
+
+// onPostgres runs a peer on PostgreSQL with its default settings.
+func (r *rig) onPostgres(peer string) {
+	output, err := exec.CommandContext(r.ctx, "pg_config", "--bindir").Output()
+	r.err = err
+	var as []string
+	if os.Getuid() == 0 {
+		as = []string{"setpriv", "--reuid", "postgres"}
+		r.run("chown", "postgres", r.dir)
+	}
+	bin, data := strings.TrimSpace(string(output)), filepath.Join(r.dir, "postgres")
+	r.run(append(as, filepath.Join(bin, "initdb"), "-A", "trust", "-U", "postgres", data)...)
+	r.serve("25432", nil, append(as, filepath.Join(bin, "postgres"), "-D", data, "-h", "127.0.0.1", "-p", "25432", "-k", r.dir)...)
+	r.serve("18080", nil, tool("peers"), peer, "postgres://postgres@127.0.0.1:25432/postgres")
+}
