@@ -50,6 +50,8 @@ type Starter struct {
 	ordinary *rate.Limiter
 	batches  batches
 	gates    gates
+	reloads  reloads
+	unheard  unheard
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -61,13 +63,19 @@ type Parts struct {
 	Store  *store.Store
 	Load   *load.Gauge
 	Logger *slog.Logger
+	// Reloaded returns a channel that is closed when the next config comes into force. Get it before
+	// reading the config, so that no change is missed.
+	Reloaded func() <-chan struct{}
 }
 
 // New makes a Starter. It registers the hub's search attributes if they are missing, and brings
 // queues and schedules in step with the config. Call Close when done.
 func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*Starter, error) {
 	s := &Starter{options: options, ordinary: rate.NewLimiter(ordinaryRate, ordinaryBurst)}
-	s.parts = Parts{Config: config.NewLive(cfg), Load: &load.Gauge{}, Logger: cmp.Or(options.Logger, slog.Default())}
+	s.reloads.succeed()
+	s.parts = Parts{
+		Config: config.NewLive(cfg), Load: &load.Gauge{}, Logger: cmp.Or(options.Logger, slog.Default()), Reloaded: s.reloads.next,
+	}
 	s.parts.Store = &store.Store{
 		Client: c, Namespace: cmp.Or(options.Namespace, client.DefaultNamespace),
 		Hub:       cmp.Or(job.Hub(options.TaskQueue), job.DefaultHub),
@@ -77,14 +85,12 @@ func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*S
 	if err := s.ensureAttributes(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.tendQueues(ctx, true); err != nil {
-		return nil, err
-	}
-	if err := s.syncSchedules(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.background.Go(func() { s.keepQueues(ctx) })
+	s.background.Go(func() { s.followReloads(ctx) })
 	return s, nil
 }
 

@@ -33,10 +33,10 @@ type Plugin struct {
 	hub        *starter.Starter
 	activities *activities.Activities
 
-	mu      sync.Mutex
+	// options are those of the sync queues' workers.
 	options sdkworker.Options
-	// syncWorkers is nil while the plugin's worker isn't running.
-	syncWorkers map[string]sdkworker.Worker
+	// stopSync stops those workers. It is nil until the plugin's own has started.
+	stopSync func()
 }
 
 // NewPlugin makes a plugin for one worker, which must poll hub.TaskQueue().
@@ -80,33 +80,7 @@ func (p *Plugin) StartWorker(ctx context.Context, options sdkworker.PluginStartW
 	if err := next(ctx, options); err != nil {
 		return err
 	}
-	p.mu.Lock()
-	p.syncWorkers = map[string]sdkworker.Worker{}
-	p.mu.Unlock()
-	for _, q := range p.hub.Config().Queues {
-		if q.Sync() {
-			if err := p.serveSyncQueue(q.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// serveSyncQueue starts the worker for a sync queue, unless it is running.
-func (p *Plugin) serveSyncQueue(name string) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.syncWorkers == nil || p.syncWorkers[name] != nil {
-		return nil
-	}
-	store := p.activities.Store
-	w := sdkworker.New(store.Client, store.Hub.SyncTaskQueue(name), p.options)
-	p.register(w)
-	if err := w.Start(); err != nil {
-		return fmt.Errorf("starting the worker of the queue %q: %w", name, err)
-	}
-	p.syncWorkers[name] = w
+	p.stopSync = p.serveSyncQueues(ctx)
 	return nil
 }
 
@@ -115,12 +89,9 @@ func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWor
 	next func(context.Context, sdkworker.PluginStopWorkerOptions),
 ) {
 	var stopping sync.WaitGroup
-	p.mu.Lock()
-	for _, w := range p.syncWorkers {
-		stopping.Go(w.Stop)
+	if p.stopSync != nil {
+		stopping.Go(p.stopSync)
 	}
-	p.syncWorkers = nil
-	p.mu.Unlock()
 	next(ctx, options)
 	stopping.Wait()
 	p.activities.Close()

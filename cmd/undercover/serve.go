@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	sdkworker "go.temporal.io/sdk/worker"
@@ -59,7 +63,11 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 	if p.only != "" && p.only != "api" && p.only != "worker" {
 		return fmt.Errorf("--only takes api or worker, not %q", p.only)
 	}
-	cfg, err := config.Load(p.Config)
+	// A SIGHUP that comes while the hub is starting mustn't end it.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	watcher := config.NewWatcher(p.Config)
+	cfg, err := watcher.Load()
 	if err != nil {
 		return err
 	}
@@ -95,12 +103,36 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 		p.consume(ctx, hub, temporal.room)
 	}
 	printBanner(out, cfg, ports, temporal)
-	select {
-	case <-ctx.Done():
-		p.logger.Info("stopping")
-		return nil
-	case err := <-p.failed:
-		return err
+	return p.follow(ctx, hub, watcher, hangups, ports)
+}
+
+// lookEvery is how often the config's files are looked at. A change loads at the second look.
+const lookEvery = 250 * time.Millisecond
+
+// follow reloads the config when it changes or a SIGHUP comes, until the process is to stop.
+func (p *process) follow(ctx context.Context, hub *starter.Starter, watcher *config.Watcher, hangups <-chan os.Signal, bound ports) error {
+	load := func() (*config.Config, error) {
+		cfg, err := watcher.Load()
+		if err != nil {
+			return nil, err
+		}
+		return cfg, bound.guardedBy(cfg)
+	}
+	// Reload logs its own failure, and the hub goes on with the config that it has.
+	for looks := time.Tick(lookEvery); ; {
+		select {
+		case <-ctx.Done():
+			p.logger.Info("stopping")
+			return nil
+		case err := <-p.failed:
+			return err
+		case <-hangups:
+			_ = hub.Reload(ctx, load)
+		case <-looks:
+			if watcher.Changed() {
+				_ = hub.Reload(ctx, load)
+			}
+		}
 	}
 }
 

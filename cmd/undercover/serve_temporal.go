@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -21,8 +22,9 @@ import (
 type connection struct {
 	client             client.Client
 	address, namespace string
-	// ui and room are set only for the embedded engine.
-	ui   string
+	// ui is empty if nobody has said where a cluster's Web UI is.
+	ui string
+	// room is set only for the embedded engine.
 	room func() error
 }
 
@@ -41,6 +43,7 @@ func (p *process) connect(ctx context.Context) (c *connection, err error) {
 	if err != nil {
 		return nil, err
 	}
+	c.ui = cmp.Or(strings.TrimSuffix(p.UIUrl, "/"), c.ui)
 	c.address, c.namespace = cmp.Or(options.HostPort, client.DefaultHostPort), cmp.Or(options.Namespace, client.DefaultNamespace)
 	if host, _, _ := net.SplitHostPort(c.address); net.ParseIP(host).IsLoopback() || host == "localhost" {
 		options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}

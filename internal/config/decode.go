@@ -26,6 +26,8 @@ type decoder struct {
 	unread map[*yaml.Node]bool
 	// withEnv is set inside the sections where `env` and `file()` exist.
 	withEnv bool
+	// trusting is set where a secret that can't be had is no fault.
+	trusting bool
 }
 
 // shorthand is a struct that may be written as the value of just one of its keys.
@@ -179,13 +181,24 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, what string) {
 		d.fail(node, "%s must be a single value, not %s.", what, describe(node))
 		return
 	}
+	known := len(d.problems)
 	text, ok := d.expand(node, what)
+	if !ok && d.trusting && d.withEnv && needsOnlySecrets(node.Value) {
+		// The node stays unread, so no check looks at the text that stands in for it.
+		d.problems = d.problems[:known]
+		_ = setScalar(target, fmt.Sprintf("secret-%d-%d-%s", node.Line, node.Column, d.file))
+	}
 	if !ok {
 		return
 	}
 	if err := setScalar(target, text); err != nil {
 		d.fail(node, "%s: %s.", what, d.config.Secrets.Hide(err.Error()))
 	}
+}
+
+func needsOnlySecrets(text string) bool {
+	t, err := expression.Compile(text)
+	return err == nil && !t.Constant() && !slices.ContainsFunc(t.Refs(), func(ref expression.Ref) bool { return ref.Name != "env" && ref.Name != "file" })
 }
 
 func setScalar(target reflect.Value, text string) error {

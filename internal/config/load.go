@@ -31,14 +31,29 @@ type Env func(name string) (string, bool)
 func Load(path string) (*Config, error) { return LoadWith(path, os.LookupEnv) }
 
 // LoadWith is Load with another environment.
-func LoadWith(path string, env Env) (*Config, error) {
+func LoadWith(path string, env Env) (*Config, error) { return newDecoder(env).load(path) }
+
+// LoadWithoutSecrets is Load for a config that won't be served. It reads no environment, and takes
+// on trust each value that needs a variable, or a file that it can't read.
+func LoadWithoutSecrets(path string) (*Config, error) {
+	d := newDecoder(noEnv)
+	d.trusting = true
+	return d.load(path)
+}
+
+func noEnv(string) (string, bool) { return "", false }
+
+func newDecoder(env Env) *decoder {
+	return &decoder{env: env, config: &Config{Secrets: &Secrets{}}, unread: map[*yaml.Node]bool{}}
+}
+
+func (d *decoder) load(path string) (*Config, error) {
 	files, err := yamlFiles(path)
 	if err != nil {
 		return nil, err
 	}
-	cfg := &Config{Files: files, Secrets: &Secrets{}}
-	d := &decoder{env: env, config: cfg, unread: map[*yaml.Node]bool{}}
-	parsed := true
+	cfg, parsed := d.config, true
+	cfg.Files = files
 	for _, file := range files {
 		ok, err := d.decodeFile(file, reflect.ValueOf(cfg).Elem())
 		if err != nil {
