@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/undercover/undercover/internal/circuit"
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
@@ -28,8 +29,11 @@ type Activities struct {
 	Load    *load.Gauge
 	Logger  *slog.Logger
 	Starter Starter
+	// OnHold is called before a job joins a connector's backlog, which a worker must then serve.
+	OnHold func(connector string)
 
 	connectors connectors
+	circuits   circuit.Board
 }
 
 // ByName maps each activity's type to its function.

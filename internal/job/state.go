@@ -57,9 +57,13 @@ type Tries struct {
 	// Count is every failed attempt, and Used those since the job was last requeued.
 	Count int `json:"count,omitzero"`
 	Used  int `json:"used,omitzero"`
-	// Since is the first failure of those Used.
+	// Since is the first failure of those Used, or when the job was first held.
 	Since time.Time `json:"since,omitzero"`
 	Next  time.Time `json:"next,omitzero"`
+	// Held names the connector in whose backlog the job waits, until Next at the latest.
+	Held string `json:"held,omitzero"`
+	// Outage names the connector that was down at the last failure. Its return ends the wait for Next.
+	Outage string `json:"outage,omitzero"`
 	// Failures holds the latest few.
 	Failures []Attempt `json:"failures,omitempty"`
 }

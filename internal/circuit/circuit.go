@@ -1,0 +1,150 @@
+// Package circuit tells when a connector is down, and paces the calls that probe it.
+//
+//	unknown ──answer──> up ──many calls fail, for a while──> down
+//	                    ^────────────────answer───────────────┘
+//
+// A circuit is one process's view, and nothing correct rests on it. Only one that is up lets a
+// backlog through at full speed, so a restart during an outage sets off no flood.
+package circuit
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// A connector is down once this many different calls have failed, over this long, with no answer
+	// between. Fewer cost little, and are left to their retry policy.
+	crowd  = 20
+	settle = 2 * time.Second
+
+	// The pause between probes is a share of the outage so far, within these bounds.
+	shortestPause = 250 * time.Millisecond
+	longestPause  = 5 * time.Second
+	pauseShare    = 20
+)
+
+// Board holds a circuit for each connector. The zero Board is ready.
+type Board struct{ circuits sync.Map }
+
+// Of returns a connector's circuit.
+func (b *Board) Of(connector string) *Circuit {
+	c, known := b.circuits.Load(connector)
+	if !known {
+		c, _ = b.circuits.LoadOrStore(connector, &Circuit{})
+	}
+	return c.(*Circuit)
+}
+
+// Circuit follows the attempts at one connector. The zero Circuit is in the unknown state.
+type Circuit struct {
+	mu       sync.Mutex
+	up, down bool
+	// upSince is when it last came up, and cameUp is closed when it next does.
+	upSince time.Time
+	cameUp  chan struct{}
+
+	// These are about the failures since the last answer.
+	failed   map[string]bool
+	since    time.Time
+	cause    string
+	maxDelay time.Duration
+
+	// New calls probe apart from the backlog, so that one that would work isn't stuck behind
+	// many that never will.
+	lastNew, lastOld time.Time
+}
+
+// Answered notes that the connector took or refused a call, and reports whether it had been down.
+func (c *Circuit) Answered() (back bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.up {
+		c.upSince = time.Now()
+	}
+	if c.cameUp != nil {
+		close(c.cameUp)
+	}
+	back = c.down
+	c.up, c.down, c.cameUp, c.failed = true, false, nil, nil
+	return back
+}
+
+// Failed notes a failure that may pass, and reports whether it is the one that shows the connector
+// to be down. Probes are at most maxDelay apart.
+func (c *Circuit) Failed(call, cause string, maxDelay time.Duration) (fell bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failed == nil {
+		c.failed, c.since = map[string]bool{}, time.Now()
+	}
+	if len(c.failed) < crowd {
+		c.failed[call] = true
+	}
+	c.cause, c.maxDelay = cause, maxDelay
+	if fell = !c.down && len(c.failed) == crowd && time.Since(c.since) >= settle; fell {
+		c.up, c.down, c.lastNew, c.lastOld = false, true, time.Now(), time.Now()
+	}
+	return fell
+}
+
+// Down reports whether the connector is down, with its latest failure.
+func (c *Circuit) Down() (cause string, down bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cause, c.down
+}
+
+// BackSince reports whether the connector has come up after a time, and still is.
+func (c *Circuit) BackSince(t time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.up && c.upSince.After(t)
+}
+
+// TryProbe reports whether a call that hasn't been tried yet may probe now.
+func (c *Circuit) TryProbe() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.take(&c.lastNew) <= 0
+}
+
+// Wait returns when the next call of the backlog may go: at once if the connector is up, and
+// otherwise when a probe is due.
+func (c *Circuit) Wait(ctx context.Context) error {
+	for wait, cameUp := c.next(); wait > 0; wait, cameUp = c.next() {
+		select {
+		case <-time.After(wait):
+		case <-cameUp:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (c *Circuit) next() (wait time.Duration, cameUp <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.up {
+		return 0, nil
+	}
+	if c.cameUp == nil {
+		c.cameUp = make(chan struct{})
+	}
+	return c.take(&c.lastOld), c.cameUp
+}
+
+// take returns the time left until the probe after last. If there is none, that probe is the caller's.
+func (c *Circuit) take(last *time.Time) time.Duration {
+	pause := shortestPause
+	if c.failed != nil {
+		pause = min(max(pause, time.Since(c.since)/pauseShare), longestPause, c.maxDelay)
+	}
+	wait := time.Until(last.Add(pause))
+	if wait <= 0 {
+		*last = time.Now()
+	}
+	return wait
+}
