@@ -2,11 +2,13 @@ package starter
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/timetable"
 )
 
 // Agent describes one of the config's agents.
@@ -23,13 +25,25 @@ type Agent struct {
 	Paused   bool        `json:"paused,omitzero"`
 }
 
+// nextRuns is how many of a schedule's coming ticks an Agent shows.
+const nextRuns = 5
+
 // Agents describes the config's agents, by name.
-func (s *Starter) Agents(_ context.Context) ([]Agent, error) {
+func (s *Starter) Agents(ctx context.Context) ([]Agent, error) {
 	var agents []Agent
+	schedules := sync.OnceValues(func() (map[string]bool, error) { return s.parts.Store.Schedules(ctx) })
 	for _, a := range config.Sorted(s.Config().Agents) {
-		agents = append(agents, Agent{
-			Name: a.Name, Description: a.Description, Trigger: a.Describe(), Service: a.Service, Queue: a.Queue, Enabled: a.IsEnabled(),
-		})
+		agent := Agent{Name: a.Name, Description: a.Description, Trigger: a.Describe(), Service: a.Service, Queue: a.Queue, Enabled: a.IsEnabled()}
+		if a.Schedule != nil && a.IsEnabled() && !s.options.NoSchedules {
+			paused, err := schedules()
+			if err != nil {
+				return nil, err
+			}
+			if agent.Paused = paused[a.Name]; !agent.Paused {
+				agent.NextRuns = timetable.Of(a.Schedule).Coming(time.Now(), nextRuns)
+			}
+		}
+		agents = append(agents, agent)
 	}
 	return agents, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -31,7 +32,9 @@ func (m *Machine) wait(_ context.Context, step *config.Step) error {
 		return m.scope(name)
 	})
 	if err != nil {
-		return err
+		// A requeue passes this message by, or it would break the job again.
+		m.state.Consumed = append(m.state.Consumed, answer.Message)
+		return fmt.Errorf("the message of the job %s doesn't fit `when`: %w", answer.Message, err)
 	}
 	if !holds {
 		await.Message.Skip = append(await.Message.Skip, answer.Message)
@@ -45,12 +48,9 @@ func (m *Machine) wait(_ context.Context, step *config.Step) error {
 }
 
 func (m *Machine) beginWait(step *config.Step) error {
-	correlation, err := step.Correlate.Identity(m.scope)
+	correlation, err := correlationValue(step.Correlate, m.scope)
 	if err != nil {
 		return err
-	}
-	if correlation == "" {
-		return errNoCorrelation
 	}
 	wanted := &job.Wanted{Address: job.Address{Agent: step.Wait, Value: correlation}, Began: job.Now(), Skip: slices.Clone(m.state.Consumed)}
 	if !step.Durable {
@@ -63,19 +63,33 @@ func (m *Machine) beginWait(step *config.Step) error {
 	return m.await(step, await)
 }
 
+func correlationValue(correlate *config.Template, scope expression.Scope) (string, error) {
+	correlation, err := correlate.Identity(scope)
+	if err == nil && correlation == "" {
+		err = errNoCorrelation
+	}
+	return correlation, err
+}
+
+// Destination returns the mailbox that an accepted job will post to. Its agent has `correlate`.
+func Destination(a *config.Agent, j *job.Job) (job.Address, error) {
+	correlation, err := correlationValue(a.Correlate, agentScope(Input(j), &eventView{event: &j.Event}, j.ID))
+	return job.Address{Agent: a.Name, Value: correlation}, err
+}
+
 func (m *Machine) correlate(ctx context.Context, step *config.Step) error {
-	correlation, err := step.Mail.Value.Identity(m.scope)
+	correlation, err := correlationValue(step.Mail.Value, m.scope)
 	if err != nil {
 		return err
-	}
-	if correlation == "" {
-		return errNoCorrelation
 	}
 	body, err := step.Body.Eval(m.scope)
 	if err != nil {
 		return err
 	}
-	post := job.Post{ID: m.key(), Body: value.Store(body), Came: m.job.Event.Time, Expires: job.Now().Add(step.Mail.For.Std())}
+	post := job.Post{ID: m.job.ID, Body: value.Store(body), Came: m.job.Event.Time, Expires: job.Now().Add(step.Mail.For.Std())}
+	if size := job.PackedSize(job.Pack(post)); size > job.MailboxBytes {
+		return fmt.Errorf("the message takes %d KiB once compressed, and may take %d", size>>10, job.MailboxBytes>>10)
+	}
 	if err := m.effects.Post(ctx, job.Address{Agent: step.Mail.Agent, Value: correlation}, post); err != nil {
 		return err
 	}

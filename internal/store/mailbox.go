@@ -18,10 +18,27 @@ func (s *Store) mailbox(at job.Address) client.StartWorkflowOptions {
 
 // Subscribe asks a mailbox to signal a workflow one message.
 func (s *Store) Subscribe(ctx context.Context, subscription job.Subscription) error {
-	options := s.mailbox(subscription.Wanted.Address)
-	_, err := s.Client.SignalWithStartWorkflow(ctx, options.ID, job.SubscribeSignal, job.Pack(subscription),
-		options, job.MailboxWorkflow, job.Pack(job.MailboxState{}))
+	return s.tellMailbox(ctx, subscription.Wanted.Address, job.SubscribeSignal, subscription)
+}
+
+// Expect tells a mailbox that a job will post to it. That needs no worker.
+func (s *Store) Expect(ctx context.Context, at job.Address, j *job.Job) error {
+	return s.tellMailbox(ctx, at, job.ExpectSignal, job.Post{ID: j.ID, Came: j.Event.Time})
+}
+
+func (s *Store) tellMailbox(ctx context.Context, at job.Address, signal string, v any) error {
+	options := s.mailbox(at)
+	_, err := s.Client.SignalWithStartWorkflow(ctx, options.ID, signal, job.Pack(v), options, job.MailboxWorkflow, job.Pack(job.MailboxState{}))
 	return err
+}
+
+// Collect asks a mailbox what it has, or expects, for a wait.
+func (s *Store) Collect(ctx context.Context, wanted job.Wanted) (job.Collection, error) {
+	var result job.Payload
+	if err := s.update(ctx, wanted.Address, job.CollectUpdate, wanted, &result); err != nil {
+		return job.Collection{}, err
+	}
+	return job.Unpack[job.Collection](result)
 }
 
 // Post puts a message in a mailbox.

@@ -1,0 +1,134 @@
+// Package timetable works out the instants of a schedule, and writes them as a spec for which
+// Temporal's server arrives at the same ones.
+//
+// A time of day comes once on each date: when the clocks skip 02:30 it comes at 03:30, and when
+// they repeat 01:30 it is the first. A calendar that has all 24 hours follows real time instead,
+// and so comes whenever the clocks show one of its minutes.
+package timetable
+
+import (
+	"slices"
+	"time"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/job"
+)
+
+// The years that Temporal's calendars cover.
+const (
+	firstYear = 2000
+	lastYear  = 2100
+)
+
+// Timetable is a set of instants. Its JSON is stored with a schedule.
+type Timetable struct {
+	// Every counts real time from the start of 1970. It is zero if there are Calendars.
+	Every     job.Duration `json:"every,omitzero"`
+	Zone      string       `json:"zone,omitzero"`
+	Calendars []Calendar   `json:"calendars,omitempty"`
+}
+
+// Calendar matches a time if each of its sets does.
+type Calendar struct {
+	Years  Set `json:"years,omitempty"`
+	Months Set `json:"months,omitempty"`
+	// Days below zero count from the month's end: -1 is its last.
+	Days     Set `json:"days,omitempty"`
+	Weekdays Set `json:"weekdays,omitempty"`
+	Hours    Set `json:"hours,omitempty"`
+	Minutes  Set `json:"minutes"`
+	Second   int `json:"second,omitzero"`
+}
+
+// Next returns the first tick after a time, or the zero time if there is none.
+func (t Timetable) Next(after time.Time) time.Time {
+	if t.Every > 0 {
+		return t.Latest(after).Add(t.Every.Std())
+	}
+	return t.nearest(after, 1, after.Before)
+}
+
+// Coming returns the first few ticks after a time.
+func (t Timetable) Coming(after time.Time, count int) (ticks []time.Time) {
+	for tick := t.Next(after); !tick.IsZero() && len(ticks) < count; tick = t.Next(tick) {
+		ticks = append(ticks, tick)
+	}
+	return ticks
+}
+
+// Latest returns the last tick that isn't after a time, or the zero time if there is none.
+func (t Timetable) Latest(until time.Time) time.Time {
+	if every := int64(t.Every.Std() / time.Second); every > 0 {
+		return time.Unix(until.Unix()/every*every, 0).UTC()
+	}
+	return t.nearest(until, -1, func(tick time.Time) bool { return !tick.After(until) })
+}
+
+// nearest goes through the dates in one direction. It begins a date early and ends a date late,
+// as a skipped 23:30 comes on the next.
+func (t Timetable) nearest(from time.Time, direction int, counts func(time.Time) bool) (best time.Time) {
+	zone := t.location()
+	date := dateOf(from.In(zone)).AddDate(0, 0, -direction)
+	for found := false; !found && date.Year() >= firstYear && date.Year() <= lastYear; date = date.AddDate(0, 0, direction) {
+		found = !best.IsZero()
+		for _, c := range t.Calendars {
+			for _, tick := range c.ticks(date, nil, zone) {
+				if counts(tick) && (best.IsZero() || best.Compare(tick) == direction) {
+					best = tick
+				}
+			}
+		}
+	}
+	return best
+}
+
+// location falls back on UTC for a zone that this process doesn't know; the one that read the config did.
+func (t Timetable) location() *time.Location {
+	if zone, err := time.LoadLocation(t.Zone); err == nil {
+		return zone
+	}
+	return time.UTC
+}
+
+// dateOf returns a time's date as midnight in UTC, where every day has 24 hours.
+func dateOf(t time.Time) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)
+}
+
+func (c Calendar) hasDay(date time.Time) bool {
+	fromEnd := date.Day() - config.DaysIn(date.Year(), date.Month()) - 1
+	return c.Years.has(date.Year()) && c.Months.has(int(date.Month())) && (c.Days.has(date.Day()) || c.Days.has(fromEnd))
+}
+
+// ticks returns the instants of those of the calendar's times on a date that are in some hours.
+func (c Calendar) ticks(date time.Time, hours Set, zone *time.Location) (ticks []time.Time) {
+	if !c.hasDay(date) || !c.Weekdays.has(int(date.Weekday())) {
+		return nil
+	}
+	for _, hour := range c.Hours.or(allHours).filter(hours.has) {
+		for _, minute := range c.Minutes {
+			wall := time.Date(date.Year(), date.Month(), date.Day(), hour, minute, c.Second, 0, time.UTC)
+			if c.Hours == nil {
+				ticks = append(ticks, showings(wall, zone)...)
+			} else {
+				ticks = append(ticks, config.WallClock(wall, wall, zone).UTC())
+			}
+		}
+	}
+	return ticks
+}
+
+// showings returns the instants at which a zone's clocks show a time: none, one or two.
+func showings(wall time.Time, zone *time.Location) (instants []time.Time) {
+	for _, near := range []time.Time{wall.AddDate(0, 0, -1), wall.AddDate(0, 0, 1)} {
+		if instant := wall.Add(-offset(near, zone)); offset(instant, zone) == offset(near, zone) {
+			instants = append(instants, instant)
+		}
+	}
+	return slices.Compact(instants)
+}
+
+func offset(at time.Time, zone *time.Location) time.Duration {
+	_, seconds := at.In(zone).Zone()
+	return time.Duration(seconds) * time.Second
+}
