@@ -15,11 +15,14 @@ const (
 	ordinaryBurst = 125
 )
 
+// longestLinger is the most that heavy traffic waits for more events to share a workflow with.
+const longestLinger = 15 * time.Millisecond
+
 // batches gathers the events that arrive while a start is in flight, so that they share the next.
-// There is no timer: an event never waits for others to come.
+// In ordinary traffic no event waits for others to come.
 type batches struct {
 	mu sync.Mutex
-	// next has an entry for each kind of job with a start in flight; it is nil until someone joins.
+	// next has an entry for each kind of job with a start in flight.
 	next map[batchKey]*batch
 }
 
@@ -32,8 +35,11 @@ type batchKey struct {
 
 type batch struct {
 	items []*item
-	done  chan struct{}
-	err   error
+	// full is closed when there are as many items as expected.
+	expected int
+	full     chan struct{}
+	done     chan struct{}
+	err      error
 }
 
 func keyOf(spec *job.Spec) batchKey {
@@ -82,34 +88,63 @@ func (s *Starter) join(ctx context.Context, it *item, shareable bool) *batch {
 	if !shareable || s.ordinary.Allow() && !inFlight {
 		return nil
 	}
-	if b == nil {
-		b = &batch{done: make(chan struct{})}
-		if bs.next == nil {
-			bs.next = map[batchKey]*batch{}
-		}
-		bs.next[key] = b
-	}
-	b.items = append(b.items, it)
 	if !inFlight {
+		b = bs.open(key)
 		go s.flush(ctx, key)
+	}
+	if b.items = append(b.items, it); len(b.items) == b.expected {
+		close(b.full)
 	}
 	return b
 }
 
+func (bs *batches) open(key batchKey) *batch {
+	if bs.next == nil {
+		bs.next = map[batchKey]*batch{}
+	}
+	bs.next[key] = &batch{full: make(chan struct{}), done: make(chan struct{})}
+	return bs.next[key]
+}
+
 // flush stores batch after batch, until nobody has joined during a start.
+//
+// Senders who have just had their answer are about to send again. Giving them a moment to join
+// those who waited halves the number of workflows, which are what costs.
 func (s *Starter) flush(ctx context.Context, key batchKey) {
 	for b := s.batches.take(key); b != nil; b = s.batches.take(key) {
+		began := time.Now()
 		b.err = s.store(ctx, b.items, true)
+		full := s.batches.expect(key, len(b.items))
 		close(b.done)
+		if full != nil {
+			select {
+			case <-full:
+			case <-time.After(min(time.Since(began), longestLinger)):
+			}
+		}
 	}
+}
+
+// expect returns a channel that is closed once so many more have joined, or nil if it isn't worth waiting.
+func (bs *batches) expect(key batchKey, more int) <-chan struct{} {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	b := bs.next[key]
+	if b.expected = min(len(b.items)+more, sharedJobs); b.expected <= max(len(b.items), 1) {
+		b.expected = 0
+		return nil
+	}
+	return b.full
 }
 
 func (bs *batches) take(key batchKey) *batch {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b := bs.next[key]
-	if bs.next[key] = nil; b == nil {
+	if len(b.items) == 0 {
 		delete(bs.next, key)
+		return nil
 	}
+	bs.open(key)
 	return b
 }
