@@ -14,6 +14,7 @@ import (
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/observe"
+	"github.com/undercover/undercover/internal/stack"
 )
 
 // An activity doesn't hear of a pause or a removal, so it hands its jobs back before long.
@@ -54,15 +55,17 @@ func (a *Activities) Advance(ctx context.Context, input job.Payload) (job.Payloa
 	}
 	first := handed.Lines[0][0]
 	retrying := !t.shared() && first.State.Status == job.Retrying
+	fromBacklog := first.State.Tries.Held != ""
 	if err := t.resume(ctx, retrying); err != nil {
 		return job.Payload{}, err
 	}
-	if !retrying || due(ctx, first) {
+	if !retrying || t.released(first) || due(ctx, first) {
 		if err := t.run(ctx); err != nil {
 			return job.Payload{}, err
 		}
 	}
-	if retrying && first.State.Status == job.Retrying {
+	// Only the workflow can move a job into a connector's backlog, or out of it.
+	if retrying && first.State.Status == job.Retrying && !fromBacklog && first.State.Tries.Held == "" {
 		return job.Payload{}, t.retryLater(ctx, first)
 	}
 	return t.ledger.result(), nil
@@ -113,7 +116,7 @@ func (t *turn) retryLater(ctx context.Context, j *job.Job) error {
 		return err
 	}
 	return temporal.NewApplicationErrorWithOptions(j.State.Error.Message, "StepFailed", temporal.ApplicationErrorOptions{
-		NextRetryDelay: max(time.Until(j.State.Tries.Next), time.Millisecond),
+		NextRetryDelay: nap(j),
 		Category:       temporal.ApplicationErrorCategoryBenign,
 	})
 }
@@ -125,9 +128,19 @@ func (t *turn) run(ctx context.Context) error {
 	}
 	ctx, stop := t.ledger.keepAlive(ctx)
 	defer stop()
+	if info := activity.GetInfo(ctx); t.Spec.Sync && info.TaskQueue == t.Spec.TaskQueue() {
+		release, err := takeSlot(ctx, info)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	lines, ctx := errgroup.WithContext(ctx)
 	for _, line := range t.Lines {
-		lines.Go(func() error { return t.line(ctx, line) })
+		lines.Go(func() error {
+			stack.Grow()
+			return t.line(ctx, line)
+		})
 	}
 	return lines.Wait()
 }
@@ -177,7 +190,7 @@ func (t *turn) over(slice time.Duration) bool {
 
 // job advances one job as far as this activity should, and settles it.
 func (t *turn) job(ctx context.Context, j *job.Job) error {
-	machine := interp.New(t.plan, j, effects{t.Activities})
+	machine := interp.New(t.plan, j, effects{t.Activities, t, j})
 	for j.State.Status == job.Running || j.State.Status == job.Retrying {
 		wasRetrying, replied := j.State.Status == job.Retrying, j.State.Reply != nil
 		if err := t.advance(ctx, machine, j); err != nil {

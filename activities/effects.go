@@ -20,7 +20,11 @@ import (
 
 // effects is the interpreter's way out. It is a type of its own so that its methods aren't
 // mistaken for activities.
-type effects struct{ *Activities }
+type effects struct {
+	*Activities
+	turn *turn
+	job  *job.Job
+}
 
 func (e effects) Log(j *job.Job, line string) { e.Logger.Info(line, "job", j.ID) }
 

@@ -90,7 +90,12 @@ func (s *Starter) Resume(ctx context.Context, queue string) error {
 func (s *Starter) setPaused(ctx context.Context, name string, paused bool) error {
 	queues := s.Config().Queues
 	if queues[name] == nil {
-		return Refuse(NotFound, "There is no queue %q.%s", name, suggest.Hint(name, config.Names(queues)))
+		// One that has left the config may still have jobs.
+		if known, err := s.parts.Store.Exists(ctx, s.queueRef(job.Keyword(name)).ID()); err != nil {
+			return err
+		} else if !known {
+			return Refuse(NotFound, "There is no queue %q.%s", name, suggest.Hint(name, config.Names(queues)))
+		}
 	}
 	if err := s.tell(ctx, s.queueRef(name), &job.Notice{Paused: &paused}); err != nil || !paused {
 		return err

@@ -172,7 +172,7 @@ func (it *item) fits() error {
 func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]Receipt, error) {
 	receipts := make([]Receipt, len(items))
 	for i, it := range items {
-		if it.spec.Ticketed {
+		if it.job.Trace = observe.TraceOf(ctx); it.spec.Ticketed {
 			it.job.State.Status, it.job.Place.InLine = job.Queued, true
 		}
 		receipts[i] = Receipt{Agent: it.spec.Agent, Status: it.job.State.Status, Accepted: it.job}

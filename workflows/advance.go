@@ -52,21 +52,26 @@ func (r *run) advance(lines [][]*job.Job) {
 // execute runs the first step of a lone job as a local activity, which saves two of a short job's
 // four commits. Its result is stored with the workflow task, before any later step is scheduled.
 func (r *run) execute(ctx workflow.Context, summary string, input job.Payload) workflow.Future {
-	if state := &r.Jobs[0].State; !r.Shared() && !r.Spec.Ticketed && state.Seq == 0 && state.Status == job.Running {
+	state := &r.Jobs[0].State
+	if !r.Shared() && !r.Spec.Ticketed && state.Seq == 0 && state.Status == job.Running {
 		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 			StartToCloseTimeout: longestLocalTurn,
 			RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 			Summary:             summary,
 		}), job.AdvanceActivity, input)
 	}
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+	options := workflow.ActivityOptions{
 		StartToCloseTimeout: longestTurn,
 		HeartbeatTimeout:    job.HeartbeatTimeout,
 		// This paces only what follows a crash. The activity counts a step's attempts, and sets their times.
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},
 		WaitForCancellation: true,
 		Summary:             summary,
-	}), job.AdvanceActivity, input)
+	}
+	if wait := state.Tries.Next.Sub(workflow.Now(ctx)); state.Tries.Held != "" && !r.Shared() && wait > 0 {
+		options.TaskQueue, options.ScheduleToStartTimeout = r.Spec.Hub.BacklogTaskQueue(state.Tries.Held), wait
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), job.AdvanceActivity, input)
 }
 
 // update takes the jobs that an activity has finished with.

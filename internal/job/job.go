@@ -40,6 +40,8 @@ type Job struct {
 	// Lane stands for the job's order_by value.
 	Lane  string `json:"lane,omitzero"`
 	Event Event  `json:"event"`
+	// Trace is the trace that the job is part of.
+	Trace Trace `json:"trace,omitzero"`
 	// Given is what the sender gave as input, and is absent when that is the event's body.
 	Given value.Doc `json:"given,omitzero"`
 	// Input is absent when it is what was given. Edited is set once a person has replaced it.
