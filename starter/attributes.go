@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,8 +14,12 @@ import (
 	"github.com/undercover/undercover/internal/job"
 )
 
-// attributesDelay is how long the server's caches may take to learn of a new search attribute.
-const attributesDelay = 90 * time.Second
+const (
+	// attributesDelay is how long the server's caches may take to learn of a new search attribute.
+	attributesDelay = 90 * time.Second
+	// attributesPoll keeps within the rate at which a cluster lets a namespace be listed.
+	attributesPoll = time.Second
+)
 
 // ensureAttributes registers the search attributes, without which workflows would stall.
 func (s *Starter) ensureAttributes(ctx context.Context) error {
@@ -30,16 +35,17 @@ func (s *Starter) ensureAttributes(ctx context.Context) error {
 		command += " --name " + name + " --type Keyword"
 	}
 	_, refusal := st.Client.OperatorService().AddSearchAttributes(ctx, request)
-	patience := attributesDelay
+	patience, why := attributesDelay, errors.New("the server took them, but can't search by them yet")
 	if refusal != nil {
-		patience = 5 * time.Second // another process may have been first
+		patience, why = 3*time.Second, refusal // another process may have been first
 	}
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(attributesPoll) {
 		if missing, err = s.missingAttributes(ctx); err != nil || len(missing) == 0 {
 			return err
 		}
 	}
-	return fmt.Errorf("the namespace lacks the hub's search attributes, and registering them failed (%w). Run: %s", refusal, command)
+	return fmt.Errorf("the namespace lacks the hub's search attributes, and registering them failed (%w). "+
+		"On Temporal Cloud, add %s as keywords in the namespace's settings. Elsewhere, run: %s", why, strings.Join(missing, ", "), command)
 }
 
 // missingAttributes asks by using them, which needs no operator rights and so works on Temporal Cloud.

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	_ "time/tzdata" // schedules name zones, which Windows and small images lack
 
 	"github.com/spf13/cobra"
 
@@ -44,15 +45,19 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; try `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(initCommand(s), checkCommand(s), serveCommand(s), sendCommand(s), jobsCommand(s), agentsCommand(s), queuesCommand(s), integrationsCommand(s))
+	root.AddCommand(initCommand(s), checkCommand(s), serveCommand(s), sendCommand(s), readyCommand(s), backupCommand(s), restoreCommand(s))
+	root.AddCommand(jobsCommand(s), agentsCommand(s), queuesCommand(s), integrationsCommand(s))
 	return root
 }
 
+// release is set by the release script. Any other build has its module's version.
+var release string
+
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
 		return info.Main.Version
 	}
-	return "unknown"
+	return release
 }
 
 // takes checks the number of a command's arguments, and shows how it is used if that is wrong.

@@ -28,12 +28,16 @@ type connection struct {
 	room func() error
 }
 
+func outsideCluster() bool {
+	return os.Getenv("TEMPORAL_ADDRESS") != "" || os.Getenv("TEMPORAL_PROFILE") != ""
+}
+
 // connect starts the embedded engine unless the environment names a cluster, and dials.
 func (p *process) connect(ctx context.Context) (c *connection, err error) {
 	c = &connection{}
 	var options client.Options
 	switch {
-	case os.Getenv("TEMPORAL_ADDRESS") != "" || os.Getenv("TEMPORAL_PROFILE") != "":
+	case outsideCluster():
 		options, err = envconfig.LoadDefaultClientOptions()
 	case p.only == "worker":
 		err = fmt.Errorf("--only %s needs TEMPORAL_ADDRESS, the cluster that it shares with the other processes", p.only)
