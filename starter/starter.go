@@ -47,11 +47,12 @@ type Starter struct {
 	parts   Parts
 	options Options
 	// ordinary tells ordinary traffic, in which each job gets a workflow of its own, from heavy.
-	ordinary *rate.Limiter
-	batches  batches
-	gates    gates
-	reloads  reloads
-	unheard  unheard
+	ordinary  *rate.Limiter
+	batches   batches
+	gates     gates
+	schedules schedules
+	reloads   reloads
+	unheard   unheard
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -90,6 +91,7 @@ func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*S
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.background.Go(func() { s.keepQueues(ctx) })
+	s.background.Go(func() { s.keepSchedules(ctx) })
 	s.background.Go(func() { s.followReloads(ctx) })
 	return s, nil
 }

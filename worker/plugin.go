@@ -37,6 +37,7 @@ type Plugin struct {
 	options sdkworker.Options
 	// stopSync stops those workers. It is nil until the plugin's own has started.
 	stopSync func()
+	backlogs backlogs
 }
 
 // NewPlugin makes a plugin for one worker, which must poll hub.TaskQueue().
@@ -62,6 +63,13 @@ func (p *Plugin) ConfigureWorker(_ context.Context, options sdkworker.PluginConf
 	// Workflows carry megabytes, on machines that may be busy.
 	o.DeadlockDetectionTimeout = cmp.Or(o.DeadlockDetectionTimeout, 8*time.Second)
 	o.StickyScheduleToStartTimeout = cmp.Or(o.StickyScheduleToStartTimeout, 2*time.Second)
+	if o.Tuner == nil {
+		// At the SDK's 1,000, the calls in flight to two receivers that hang would take every slot.
+		const slots = 8192
+		o.MaxConcurrentActivityExecutionSize = cmp.Or(o.MaxConcurrentActivityExecutionSize, slots)
+		o.MaxConcurrentLocalActivityExecutionSize = cmp.Or(o.MaxConcurrentLocalActivityExecutionSize, slots)
+		o.MaxConcurrentWorkflowTaskExecutionSize = cmp.Or(o.MaxConcurrentWorkflowTaskExecutionSize, slots)
+	}
 	// With aliasing, the hub's Run would take the place of a workflow of the user's with that name.
 	o.DisableRegistrationAliasing = true
 	p.options = sdkworker.Options{
@@ -77,7 +85,9 @@ func (p *Plugin) StartWorker(ctx context.Context, options sdkworker.PluginStartW
 	next func(context.Context, sdkworker.PluginStartWorkerOptions) error,
 ) error {
 	p.register(options.WorkerRegistry)
+	p.backlogs.start(p.activities, p.options)
 	if err := next(ctx, options); err != nil {
+		p.backlogs.stop(new(sync.WaitGroup))
 		return err
 	}
 	p.stopSync = p.serveSyncQueues(ctx)
@@ -89,6 +99,7 @@ func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWor
 	next func(context.Context, sdkworker.PluginStopWorkerOptions),
 ) {
 	var stopping sync.WaitGroup
+	p.backlogs.stop(&stopping)
 	if p.stopSync != nil {
 		stopping.Go(p.stopSync)
 	}

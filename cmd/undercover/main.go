@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
-	_ "time/tzdata" // schedules name zones, which Windows and small images lack
 
 	"github.com/spf13/cobra"
 

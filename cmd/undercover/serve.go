@@ -96,11 +96,13 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
+	server := &api.Server{Hub: hub, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
 	if ports.inbound != nil {
-		server := &api.Server{Hub: hub, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
 		p.listen(ports.admin, server.Admin())
 		p.listen(ports.inbound, server.Inbound())
 		p.consume(ctx, hub, temporal.room)
+	} else if err := p.monitor(ctx, server); err != nil {
+		return err
 	}
 	printBanner(out, cfg, ports, temporal)
 	return p.follow(ctx, hub, watcher, hangups, ports)
