@@ -91,7 +91,9 @@ func (s *Starter) Submit(ctx context.Context, sub Submission) ([]Receipt, error)
 			}
 		}
 	}
-	return s.submit(ctx, items, !sub.Trusted)
+	receipts, err := s.submit(ctx, items, !sub.Trusted)
+	s.announce(ctx, sub.Config, receipts)
+	return receipts, err
 }
 
 // Check returns the refusal that Submit would give whatever the events are.

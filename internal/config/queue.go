@@ -97,6 +97,7 @@ func (c *checker) queues() {
 
 // deadlock refuses a wait for a message that can't be handled until the waiting job has ended.
 func (c *checker) deadlock(a *Agent) {
+	c.orderDeadlock(a)
 	if q := c.Queues[a.Queue]; q == nil || !q.Sync() {
 		return
 	}

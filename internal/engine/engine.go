@@ -79,6 +79,7 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(e.logger),
 		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithChainedFrontendGrpcInterceptors(everyTick),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 	)
 	if err == nil {

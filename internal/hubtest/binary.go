@@ -4,12 +4,14 @@ package hubtest
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -90,6 +92,8 @@ var skipped sync.Map
 
 // Main runs a package's tests, and names those that were skipped for want of a program.
 func Main(m *testing.M) int {
+	// Tests spend much of their time waiting, so more run at once than there are cores.
+	_ = flag.Set("test.parallel", strconv.Itoa(min(2*runtime.GOMAXPROCS(0), 16)))
 	code := m.Run()
 	for test, program := range skipped.Range {
 		fmt.Printf("skipped %s: it needs %s\n", test, program)

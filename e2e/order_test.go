@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/job"
+)
+
+// orderJudge is a receiver that fails at random, and checks that each value's steps come in order:
+// after one that it took comes the next, or the same again if a kill lost the answer.
+type orderJudge struct {
+	mu       sync.Mutex
+	position map[string]int // the last step taken of each value, as 3*n + step
+	inside   map[string]bool
+	faults   []string
+	repeats  int
+	finished atomic.Int64
+}
+
+func (o *orderJudge) take(w http.ResponseWriter, call hubtest.Call) {
+	var event struct {
+		By      string
+		N, Step int
+	}
+	if json.Unmarshal([]byte(call.Body), &event) != nil || event.By == "stuck" {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
+	o.mu.Lock()
+	overlap, last, at := o.inside[event.By], o.position[event.By], 3*event.N+event.Step
+	o.inside[event.By] = true
+	o.mu.Unlock()
+	time.Sleep(200 * time.Microsecond) // long enough for an overlap to show
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.inside[event.By] = false
+	switch {
+	case overlap || at != last && at != last+1:
+		o.faults = append(o.faults, fmt.Sprintf("%s after position %d, overlapping: %t", call.Body, last, overlap))
+	case rand.IntN(100) == 0:
+		w.WriteHeader(http.StatusInternalServerError)
+	case at == last:
+		o.repeats++
+	default:
+		if o.position[event.By] = at; event.Step == 3 {
+			o.finished.Add(1)
+		}
+	}
+}
+
+// sendUntilTaken sends a batch to one hub after another, with a key, until one acknowledges it.
+func sendUntilTaken(hubs []*hubtest.Hub, message, batch string) {
+	for try := rand.IntN(len(hubs)); ; try++ {
+		response, err := hubtest.Do(http.MethodPost, hubs[try%len(hubs)].Events+"/events/"+message, batch,
+			"Content-Type", "application/x-ndjson", "Idempotency-Key", job.Digest(batch))
+		if err == nil && response.Status == http.StatusAccepted {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func TestOrderSurvivesFailuresAndKills(t *testing.T) {
+	t.Parallel()
+	const keys = 200
+	judge := &orderJudge{position: map[string]int{}, inside: map[string]bool{}}
+	receiver := hubtest.NewReceiver(t, judge.take)
+	engine := hubtest.New(t, receiverConfig+`
+services:
+  three:
+    steps:
+      - {call: out, body: "${ merge(input, {step: 1}) }"}
+      - {call: out, body: "${ merge(input, {step: 2}) }"}
+      - {call: out, body: "${ merge(input, {step: 3}) }"}
+agents:
+  serial: {service: three, queue: SYNC_QUEUE_1}
+  keyed: {service: three, order_by: "${ input.by }"}
+`, "RECEIVER", receiver.URL).Serve("--only", "api")
+	hubs := []*hubtest.Hub{engine.Join(), engine.Join()}
+	serial, keyed, kills := hubtest.Scale(120, 5000), hubtest.Scale(400, 5000), hubtest.Scale(2, 8)
+
+	stuck := hubs[0].Send("keyed", `{"by":"stuck"}`)
+	behind := hubs[0].Send("keyed", `{"by":"stuck"}`)
+	send := func(message string, count int, line func(n int) string) {
+		for n := 0; n < count && t.Context().Err() == nil; {
+			var batch strings.Builder
+			for end := min(n+1+rand.IntN(40), count); n < end; n++ {
+				batch.WriteString(line(n) + "\n")
+			}
+			sendUntilTaken(hubs, message, batch.String())
+		}
+	}
+	go send("serial", serial, func(n int) string { return fmt.Sprintf(`{"by":"all","n":%d}`, n) })
+	go send("keyed", keyed, func(n int) string { return fmt.Sprintf(`{"by":"v%d","n":%d}`, n%keys, n/keys) })
+
+	await := func(finished int) {
+		for seen := judge.finished.Load(); seen < int64(finished); seen = judge.finished.Load() {
+			hubtest.Eventually(t, "progress", func() bool { return judge.finished.Load() > seen })
+			judge.mu.Lock()
+			require.Empty(t, judge.faults)
+			judge.mu.Unlock()
+		}
+	}
+	for kill := range kills {
+		await((serial + keyed) * (kill + 1) / (kills + 1))
+		hubs[kill%2].Restart()
+	}
+	await(serial + keyed)
+
+	require.Equal(t, job.Retrying, engine.Job(stuck).Status)
+	require.Equal(t, job.Queued, engine.Job(behind).Status)
+	judge.mu.Lock()
+	defer judge.mu.Unlock()
+	require.Empty(t, judge.faults)
+	require.LessOrEqual(t, judge.repeats, kills*(keys+1), "a kill repeats one step of each value at most")
+	t.Logf("%d serial and %d keyed jobs, %d kills, %d steps repeated", serial, keyed, kills, judge.repeats)
+}
+
+func TestALongBacklogKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	var next, disorder atomic.Int64
+	receiver := hubtest.NewReceiver(t, func(_ http.ResponseWriter, call hubtest.Call) {
+		if call.Body != fmt.Sprint(next.Add(1)-1) {
+			disorder.Add(1)
+		}
+	})
+	hub := hubtest.New(t, receiverConfig+`agents: {line: {queue: SYNC_QUEUE_1, steps: [{call: out, body: "${ input }"}]}}`,
+		"RECEIVER", receiver.URL).Serve("--only", "api")
+	total := hubtest.Scale(1600, 100_000)
+	send := func(from, to int) {
+		for n := from; n < to; n += 200 {
+			ndjson(t, hub, "line", 200, func(i int) string { return fmt.Sprint(n + i) })
+		}
+	}
+	hub.Run("queues", "pause", "SYNC_QUEUE_1")
+	send(0, total/2) // while no worker runs
+	hub.Join("--only", "worker")
+	send(total/2, total)
+	q := hub.Queue("SYNC_QUEUE_1")
+	require.Equal(t, []any{true, total}, []any{q.Paused, q.Depth})
+	hubtest.Eventually(t, "the backlog to be paged", func() bool {
+		response, err := hubtest.Do(http.MethodGet, hub.UI+"/api/v1/namespaces/default/workflows?query=WorkflowType%3D'undercover.Page'", "")
+		return err == nil && strings.Contains(response.Body, "/page/")
+	})
+	require.Zero(t, next.Load())
+
+	resumed := time.Now()
+	hub.Run("queues", "resume", "SYNC_QUEUE_1")
+	for seen := next.Load(); seen < int64(total); seen = next.Load() {
+		hubtest.Eventually(t, "progress", func() bool { return next.Load() >= min(seen+100, int64(total)) })
+	}
+	hubtest.Eventually(t, "an empty queue", func() bool { q := hub.Queue("SYNC_QUEUE_1"); return q.Depth+q.Running == 0 })
+	require.Zero(t, disorder.Load())
+	require.EqualValues(t, total, next.Load())
+	t.Logf("%d events arrived in order, %s after the resume", total, time.Since(resumed).Round(time.Second))
+}
