@@ -18,6 +18,8 @@ import (
 type Starter interface {
 	tickStarter
 	integrationStarter
+	// Commit makes a job of each call that a job on a queue has queued.
+	Commit(ctx context.Context, from *job.Job, queue string, calls []job.QueuedCall) error
 	// Emit submits a job's message, and returns the jobs that it made as a value.
 	Emit(ctx context.Context, emission interp.Emission) (any, error)
 }
@@ -43,6 +45,7 @@ func (a *Activities) ByName() map[string]any {
 		job.TellQueueActivity: a.TellQueue,
 		job.ErrandActivity:    a.RunErrand,
 		job.SubscribeActivity: a.Subscribe,
+		job.CollectActivity:   a.Collect,
 		job.TickActivity:      a.SubmitTick,
 		job.ResultActivity:    a.Result,
 	}

@@ -2,14 +2,108 @@ package activities
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
+	"github.com/undercover/undercover/internal/circuit"
+	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
 )
 
-// outageNap is how often a job that failed during an outage looks whether the connector is back.
-// Only probes fail then, so there are few such jobs.
-const outageNap = 10 * time.Second
+const (
+	// outageNap is how often a job that failed during an outage looks whether the connector is back.
+	// Only probes fail then, so there are few such jobs.
+	outageNap = 10 * time.Second
+	// mostWaiting is how many jobs may each hold a worker's slot while they wait for one connector.
+	mostWaiting = 128
+)
+
+// takeSlot returns nil once a call may be made. Otherwise its job is to wait in the connector's
+// backlog, as the connector is down or too many are waiting for it already.
+func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) error {
+	line, tries := e.circuits.Of(call.Connector), &e.job.State.Tries
+	holdable := e.holdable(ctx, c, call)
+	// A job that would soon give up and go on mustn't wait for a whole outage.
+	limit := c.config.Retry.Attempts
+	patient := holdable && limit != 1 && (limit == 0 || !call.Caught)
+	if _, down := line.Down(); down && patient && tries.Since.IsZero() && line.TryProbe() {
+		patient = false
+	}
+	if err := e.holdIfDown(c, patient); err != nil {
+		return err
+	}
+	select {
+	case c.slots <- struct{}{}:
+		return nil
+	default:
+	}
+	// The jobs of a shared workflow have one slot between them, and would pay dearly for leaving it.
+	if !e.turn.shared() {
+		defer c.waiting.Add(-1)
+		if c.waiting.Add(1) > mostWaiting && holdable {
+			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.slots)))
+		}
+	}
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := e.holdIfDown(c, patient)
+	if err != nil {
+		<-c.slots
+	}
+	return err
+}
+
+// holdable reports whether a job may be sent to a connector's backlog in place of making its call.
+func (e effects) holdable(ctx context.Context, c *connection, call job.Call) bool {
+	switch tries := &e.job.State.Tries; {
+	case e.turn.Spec.Sync: // its queue makes one call at a time anyway
+		return false
+	case tries.Count == 0 && tries.Held == "":
+		return true
+	case tries.Next.IsZero(): // a person has requeued it
+		return false
+	case time.Since(tries.Since) >= c.config.Retry.Backoff().For.Std(): // this is its last attempt
+		return false
+	}
+	return activity.GetInfo(ctx).TaskQueue != e.Store.Hub.BacklogTaskQueue(call.Connector)
+}
+
+func (e effects) holdIfDown(c *connection, patient bool) error {
+	if cause, down := e.circuits.Of(c.config.Name).Down(); down && patient {
+		return e.hold(c, fmt.Sprintf("%s is down, so this call waits while others probe it. The latest failure: %s", c.config.Name, cause))
+	}
+	return nil
+}
+
+func (e effects) hold(c *connection, why string) error {
+	e.OnHold(c.config.Name)
+	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.config.Retry.Backoff(), Held: c.config.Name}
+}
+
+// noteOutcome tells the connector's circuit how an attempt went, and marks a failure that is part of an outage.
+func (e effects) noteOutcome(c *connection, call job.Call, began time.Time, err error) {
+	line := e.circuits.Of(call.Connector)
+	failure, mayPass := errors.AsType[*interp.Transient](err)
+	if !mayPass {
+		// An error that is no Failure arose before the call was made, and says nothing of the connector.
+		if _, refused := errors.AsType[*job.Failure](err); (err == nil || refused) && line.Answered() {
+			e.Logger.Info("connector is back", "connector", call.Connector)
+		}
+		return
+	}
+	if line.Failed(circuit.Failure{Call: call.Key, Cause: failure.Message, Began: began, MaxDelay: failure.Backoff.MaxDelay.Std()}) {
+		e.Logger.Warn("connector is down; a few calls probe it, and the rest wait", "connector", call.Connector, "error", failure.Message)
+	}
+	if _, down := line.Down(); down {
+		failure.Outage = call.Connector
+	}
+}
 
 // released reports whether a retrying job needn't wait for the time of its next attempt.
 func (t *turn) released(j *job.Job) bool {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
@@ -12,10 +14,6 @@ import (
 	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/internal/value"
 )
-
-// callsAtOnce is how many calls one process has in flight to one connector. The rest wait, and
-// their time-outs begin only when they are sent.
-const callsAtOnce = 512
 
 // driver makes calls to one connector. An error that is an *interp.Transient is retried.
 type driver interface {
@@ -25,12 +23,14 @@ type driver interface {
 
 // drivers makes a driver for each kind of connector.
 var drivers = map[string]func(*config.Connector, *config.Secrets) (driver, error){
-	"http": newHTTPDriver,
-	"sql":  newSQLDriver,
-	"amqp": newAMQPDriver,
+	"http":    newHTTPDriver,
+	"soap":    newSOAPDriver,
+	"command": newCommandDriver,
+	"sql":     newSQLDriver,
+	"amqp":    newAMQPDriver,
 }
 
-// connectors keeps a connection to each connector for as long as its config stays in force.
+// connectors keeps a connection to each connector for as long as its settings stay the same.
 type connectors struct {
 	mu   sync.Mutex
 	open map[string]*connection
@@ -39,30 +39,53 @@ type connectors struct {
 type connection struct {
 	driver
 	config *config.Connector
-	slots  chan struct{}
+	// matched is the latest config that was found to have the same settings.
+	matched *config.Connector
+	// users keeps the driver open, after a reload, until the calls on it have ended.
+	users sync.WaitGroup
+
+	// slots holds a token for each call in flight, and waiting counts the jobs that hold a worker's
+	// slot while they wait for one.
+	slots   chan struct{}
+	waiting atomic.Int32
 }
 
-func (cs *connectors) get(cfg *config.Config, name string) (*connection, error) {
+// use returns the connection to a connector, which stays open until release is called.
+func (cs *connectors) use(cfg *config.Config, name string) (_ *connection, release func(), _ error) {
 	connector := cfg.Connectors[name]
 	if connector == nil {
-		return nil, fmt.Errorf("the config has no connector %q any more; put it back and requeue, or restart the job", name)
+		return nil, nil, fmt.Errorf("the config has no connector %q any more; put it back and requeue, or restart the job", name)
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if c := cs.open[name]; c != nil && c.config == connector {
-		return c, nil
-	} else if c != nil {
-		c.close()
+	c := cs.open[name]
+	if c == nil || c.matched != connector && c.config.Fingerprint() != connector.Fingerprint() {
+		d, err := drivers[connector.Kind](connector, cfg.Secrets)
+		if err != nil {
+			return nil, nil, err
+		}
+		c = cs.replace(c, &connection{driver: d, config: connector, slots: make(chan struct{}, connector.Concurrency)})
 	}
-	d, err := drivers[connector.Kind](connector, cfg.Secrets)
-	if err != nil {
-		return nil, err
+	c.matched = connector
+	c.users.Add(1)
+	return c, c.users.Done, nil
+}
+
+func (cs *connectors) replace(old, c *connection) *connection {
+	if old != nil {
+		if cap(old.slots) == cap(c.slots) {
+			c.slots = old.slots // calls on the old one still count
+		}
+		go func() {
+			old.users.Wait()
+			old.close()
+		}()
 	}
 	if cs.open == nil {
 		cs.open = map[string]*connection{}
 	}
-	cs.open[name] = &connection{driver: d, config: connector, slots: make(chan struct{}, callsAtOnce)}
-	return cs.open[name], nil
+	cs.open[c.config.Name] = c
+	return c
 }
 
 func (cs *connectors) close() {
@@ -77,24 +100,30 @@ func (cs *connectors) close() {
 // Call reads the connector anew for each attempt, so that a corrected one heals retrying jobs.
 func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	cfg := e.Config.Get()
-	c, err := e.connectors.get(cfg, call.Connector)
+	c, release, err := e.connectors.use(cfg, call.Connector)
 	if err != nil {
 		return nil, withoutSecrets(err, cfg.Secrets)
 	}
-	result, err := c.attempt(ctx, call)
-	if transient, ok := errors.AsType[*interp.Transient](err); ok {
-		transient.Backoff = c.config.Retry.Backoff()
+	defer release()
+	if err := e.takeSlot(ctx, c, call); err != nil {
+		return nil, err
 	}
-	return result, withoutSecrets(err, cfg.Secrets)
+	defer func() { <-c.slots }()
+	began := time.Now()
+	result, err := c.attempt(ctx, call)
+	if err = withoutSecrets(err, cfg.Secrets); ctx.Err() == nil {
+		e.noteOutcome(c, call, began, err)
+	}
+	return result, err
 }
 
+// Commit hands queued calls to the starter, which knows nothing of the job's queue.
+func (e effects) Commit(ctx context.Context, from *job.Job, calls []job.QueuedCall) error {
+	return e.Starter.Commit(ctx, from, e.turn.Spec.Queue, calls)
+}
+
+// attempt makes a call once. Its time-out begins only now that it has a slot.
 func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	timeout := call.Timeout.Or(c.config.Timeout.Or(config.DefaultTimeout))
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -102,7 +131,10 @@ func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
 	result, err := c.call(ctx, call)
 	end(err)
 	if err != nil && ctx.Err() != nil {
-		return nil, transient(fmt.Errorf("%s didn't answer within %s", call.Connector, job.Duration(timeout)))
+		err = transient(fmt.Errorf("%s didn't answer within %s", call.Connector, job.Duration(timeout)))
+	}
+	if transient, ok := errors.AsType[*interp.Transient](err); ok {
+		transient.Backoff = c.config.Retry.Backoff()
 	}
 	return result, err
 }

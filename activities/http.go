@@ -10,16 +10,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/observe"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
 )
 
 const (
@@ -31,13 +26,27 @@ type httpDriver struct {
 	config  *config.Connector
 	secrets *config.Secrets
 	client  *http.Client
+	// tokens is nil without OAuth2.
+	tokens *tokens
 }
 
 func newHTTPDriver(connector *config.Connector, secrets *config.Secrets) (driver, error) {
+	return dialHTTP(connector, secrets), nil
+}
+
+// dialHTTP begins with the default transport, which takes its proxy from the environment.
+func dialHTTP(connector *config.Connector, secrets *config.Secrets) *httpDriver {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = callsAtOnce, callsAtOnce
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = connector.Concurrency+1, connector.Concurrency
 	transport.MaxResponseHeaderBytes = 256 << 10
-	return &httpDriver{connector, secrets, &http.Client{Transport: transport, CheckRedirect: sameRequest}}, nil
+	if connector.TLS.Config != nil {
+		transport.TLSClientConfig = connector.TLS.Config.Clone()
+	}
+	d := &httpDriver{config: connector, secrets: secrets, client: &http.Client{Transport: transport, CheckRedirect: sameRequest}}
+	if connector.OAuth2 != nil {
+		d.tokens = newTokens(connector, d.client, secrets)
+	}
+	return d
 }
 
 // sameRequest follows a redirect only if it repeats the request, to the same host. Turning a POST
@@ -53,46 +62,35 @@ func sameRequest(next *http.Request, earlier []*http.Request) error {
 func (d *httpDriver) close() { d.client.CloseIdleConnections() }
 
 func (d *httpDriver) call(ctx context.Context, call job.Call) (any, error) {
-	request, err := d.request(ctx, call)
+	body, contentType, err := writeBody(call)
 	if err != nil {
 		return nil, err
 	}
-	response, err := d.client.Do(request)
+	request, err := d.request(ctx, call, body, contentType)
 	if err != nil {
-		// The url.Error around the cause would repeat the address.
-		return nil, transient(fmt.Errorf("%s can't be reached: %w", call.Connector, cmp.Or(errors.Unwrap(err), err)))
+		return nil, err
 	}
-	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
-	if err != nil {
-		return nil, transient(fmt.Errorf("%s broke off its answer: %w", call.Connector, err))
+	r, err := d.exchange(request, body, call)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.StatusCode/100 != 2 && !slices.Contains(call.Accept, r.StatusCode):
+		return nil, d.refusal(r)
 	}
-	if response.StatusCode/100 != 2 && !slices.Contains(call.Accept, response.StatusCode) {
-		return nil, d.refusal(call, response, data)
-	}
-	if len(data) > maxResponseBytes {
-		return nil, &job.Failure{Status: response.StatusCode, Message: fmt.Sprintf(
-			"%s took the call, but its answer has more than %d MiB", call.Connector, maxResponseBytes>>20)}
-	}
-	headers := wire.Headers(response.Header)
-	for name, text := range headers {
-		headers[name] = d.secrets.HideCredentials(text)
-	}
-	return value.NewObject("status", response.StatusCode, "headers", interp.TextObject(headers), "body", d.body(response, data)), nil
+	return r.result(r.body())
 }
 
-func (d *httpDriver) request(ctx context.Context, call job.Call) (*http.Request, error) {
+func (d *httpDriver) request(ctx context.Context, call job.Call, body []byte, contentType string) (*http.Request, error) {
 	address, err := joinURL(d.config.URL, call.Path)
 	if err != nil {
 		return nil, err
 	}
-	body, contentType := wire.Write(call.Body)
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(call.Method, http.MethodPost), address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	if contentType != "" {
-		request.Header.Set("Content-Type", cmp.Or(call.BodyType, contentType))
+		request.Header.Set("Content-Type", contentType)
 	}
 	request.Header.Set("User-Agent", "undercover")
 	request.Header.Set("Idempotency-Key", call.Key)
@@ -108,6 +106,45 @@ func (d *httpDriver) request(ctx context.Context, call job.Call) (*http.Request,
 	}
 	observe.Inject(ctx, request.Header)
 	return request, nil
+}
+
+// exchange sends a request with the connector's credentials, and reads the answer.
+func (d *httpDriver) exchange(request *http.Request, body []byte, call job.Call) (*response, error) {
+	bearer, err := d.authorize(request)
+	if err == nil {
+		err = sign(request, d.config.SigningKey, call.Key, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	secrets := d.secrets
+	if bearer != nil {
+		secrets = bearer.secrets
+	}
+	answer, err := d.client.Do(request)
+	if err != nil {
+		return nil, withoutSecrets(transient(fmt.Errorf("%s can't be reached: %w", call.Connector, withoutURL(err))), secrets)
+	}
+	defer func() { _ = answer.Body.Close() }()
+	if bearer != nil && answer.StatusCode == http.StatusUnauthorized {
+		bearer.refused.Store(true)
+	}
+	data, err := io.ReadAll(io.LimitReader(answer.Body, maxResponseBytes+1))
+	if err != nil {
+		return nil, withoutSecrets(transient(fmt.Errorf("%s broke off its answer: %w", call.Connector, err)), secrets)
+	}
+	return &response{
+		Response: answer, connector: call.Connector, secrets: secrets,
+		data: []byte(secrets.HideCredentials(string(data))), tooLarge: len(data) > maxResponseBytes,
+	}, nil
+}
+
+// withoutURL takes off the wrapper of a client's error, which would repeat the address.
+func withoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
 }
 
 // joinURL adds an escaped path, and its query, to those of a base URL.
@@ -136,42 +173,4 @@ func escapeLoose(text string) string {
 		}
 	}
 	return escaped.String()
-}
-
-// body reads a response by its content type, or as text if it isn't what that says.
-func (d *httpDriver) body(response *http.Response, data []byte) any {
-	data = []byte(d.secrets.HideCredentials(string(data)))
-	if body, err := wire.Read(response.Header.Get("Content-Type"), data); err == nil {
-		return body.Value
-	}
-	return value.FromBytes(data)
-}
-
-func (d *httpDriver) refusal(call job.Call, response *http.Response, data []byte) error {
-	status := response.StatusCode
-	failure := job.Failure{
-		Message: strings.TrimSpace(fmt.Sprintf("%s answered %d %s", call.Connector, status, http.StatusText(status))),
-		Status:  status, Body: value.Store(d.body(response, data)),
-	}
-	if status/100 == 3 {
-		failure.Message += "; a redirect to another host or method isn't followed, so correct the connector's URL"
-	}
-	retried := status == http.StatusUnauthorized || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500
-	if d.config.Retry.Has("on") {
-		retried = slices.Contains(d.config.Retry.On, status)
-	}
-	if !retried {
-		return &failure
-	}
-	return &interp.Transient{Failure: failure, After: retryAfter(response.Header.Get("Retry-After"))}
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(0, time.Until(at))
-	}
-	return 0
 }

@@ -42,8 +42,8 @@ type Circuit struct {
 	mu       sync.Mutex
 	up, down bool
 	// upSince is when it last came up, and cameUp is closed when it next does.
-	upSince time.Time
-	cameUp  chan struct{}
+	upSince, lastAnswer time.Time
+	cameUp              chan struct{}
 
 	// These are about the failures since the last answer.
 	failed   map[string]bool
@@ -60,8 +60,8 @@ type Circuit struct {
 func (c *Circuit) Answered() (back bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.up {
-		c.upSince = time.Now()
+	if c.lastAnswer = time.Now(); !c.up {
+		c.upSince = c.lastAnswer
 	}
 	if c.cameUp != nil {
 		close(c.cameUp)
@@ -71,18 +71,29 @@ func (c *Circuit) Answered() (back bool) {
 	return back
 }
 
-// Failed notes a failure that may pass, and reports whether it is the one that shows the connector
-// to be down. Probes are at most maxDelay apart.
-func (c *Circuit) Failed(call, cause string, maxDelay time.Duration) (fell bool) {
+// Failure is a failed attempt that may be tried again.
+type Failure struct {
+	// Call is the same for each attempt of one call.
+	Call, Cause string
+	Began       time.Time
+	// MaxDelay is the longest wait of the connector's retry policy, and so between its probes.
+	MaxDelay time.Duration
+}
+
+// Failed notes a failure, and reports whether it is the one that shows the connector to be down.
+func (c *Circuit) Failed(f Failure) (fell bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.failed == nil {
-		c.failed, c.since = map[string]bool{}, time.Now()
+		c.failed, c.since = map[string]bool{}, f.Began
+		if c.lastAnswer.After(f.Began) {
+			c.since = c.lastAnswer
+		}
 	}
 	if len(c.failed) < crowd {
-		c.failed[call] = true
+		c.failed[f.Call] = true
 	}
-	c.cause, c.maxDelay = cause, maxDelay
+	c.cause, c.maxDelay = f.Cause, f.MaxDelay
 	if fell = !c.down && len(c.failed) == crowd && time.Since(c.since) >= settle; fell {
 		c.up, c.down, c.lastNew, c.lastOld = false, true, time.Now(), time.Now()
 	}

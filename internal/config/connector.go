@@ -6,28 +6,47 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/undercover/undercover/internal/job"
 )
 
-// DefaultTimeout limits one attempt of a call.
-const DefaultTimeout = 30 * time.Second
+const (
+	// DefaultTimeout limits one attempt of a call.
+	DefaultTimeout = 30 * time.Second
+
+	callsAtOnce    = 512
+	commandsAtOnce = 16
+)
 
 // Connector is an outside system.
 type Connector struct {
 	Named
-	HTTP    string            `json:"http" kind:"true" doc:"The base URL. A step's path is added to it."`
-	SQL     string            `json:"sql" kind:"true" doc:"A database: postgres://, mysql:// or sqlite:PATH."`
-	AMQP    string            `json:"amqp" kind:"true" doc:"An AMQP 1.0 broker: amqp:// or amqps://."`
-	Headers map[string]string `json:"headers" for:"http" doc:"Sent with every call."`
-	Timeout job.Duration      `json:"timeout" doc:"The limit for one attempt. Default 30s."`
-	Retry   Retry             `json:"retry" doc:"How failed calls are tried again."`
+	HTTP    string   `json:"http" kind:"true" doc:"The base URL. A step's path is added to it."`
+	SOAP    string   `json:"soap" kind:"true" doc:"The URL of a SOAP service."`
+	SQL     string   `json:"sql" kind:"true" doc:"A database: postgres://, mysql:// or sqlite:PATH."`
+	AMQP    string   `json:"amqp" kind:"true" doc:"An AMQP 1.0 broker: amqp:// or amqps://."`
+	Command []string `json:"command" kind:"true" doc:"A program and its first arguments, as a list. No shell reads them."`
+	Web
+
+	Dir string            `json:"dir" for:"command" doc:"The folder that it runs in. Default: the config's."`
+	Env map[string]string `json:"env" for:"command" doc:"Its environment variables, by name."`
+
+	Timeout     job.Duration `json:"timeout" doc:"The limit for one attempt. Default 30s."`
+	Retry       Retry        `json:"retry" doc:"How failed calls are tried again."`
+	Concurrency int          `json:"concurrency" doc:"How many calls one process has in flight. Default 512, and 16 for a command."`
+	Mode        string       `json:"mode" enum:"run,queue" doc:"With queue, its calls are queued unless a step says run. Default run."`
+	Outbox      Outbox       `json:"outbox" doc:"How its queued calls are kept."`
 
 	// Kind is the key that gives its address.
 	Kind string `json:"-"`
 	// URL is the parsed address.
 	URL *url.URL `json:"-"`
+}
+
+// Fingerprint is the same for connectors with the same settings.
+func (c *Connector) Fingerprint() string {
+	return job.Digest(string(job.Marshal(c)), c.Resolve("."), c.TLS.digest)
 }
 
 // Retry is a retry policy as it is written.
@@ -38,7 +57,7 @@ type Retry struct {
 	MaxDelay job.Duration `json:"max_delay,omitzero" doc:"The longest wait. Default 5m."`
 	For      job.Duration `json:"for,omitzero" doc:"How long after the first failure the job breaks. Default 72h."`
 	Attempts int          `json:"attempts,omitzero" doc:"The most attempts, the first included. Default: no limit."`
-	On       []int        `json:"on,omitempty" doc:"The HTTP statuses that are retried. Default 401, 408, 429 and 5xx."`
+	On       []int        `json:"on,omitzero" doc:"The HTTP statuses that are retried (default 401, 408, 429 and 5xx), or a command's exit codes (default 75)."`
 }
 
 // Backoff returns the policy with its defaults filled in.
@@ -57,32 +76,42 @@ func (c *checker) connector(connector *Connector) {
 	connector.Kind = c.kind(connector.Source, connector, label("connector", connector.Name), "")
 	switch connector.Kind {
 	case "http":
-		connector.URL = c.webAddress(connector.At("http"), connector.HTTP)
+		c.webConnector(connector, connector.HTTP)
+	case "soap":
+		c.webConnector(connector, connector.SOAP)
+	case "command":
+		c.commandConnector(connector)
 	case "sql":
 		c.sqlConnector(connector)
 	case "amqp":
 		c.amqpConnector(connector)
 	}
-	for name, text := range connector.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {
-			c.fail(connector.At("headers").At(name), "the header %q has a character that headers can't hold.", name)
-		}
-		if IsCredential(name) {
-			c.Secrets.addCredential(text[strings.LastIndexByte(text, ' ')+1:]) // past a scheme such as Bearer
-		}
+	if connector.Has("concurrency") && connector.Concurrency == 0 {
+		c.fail(connector.At("concurrency"), "concurrency must be 1 or more.")
 	}
+	connector.Concurrency = cmp.Or(connector.Concurrency, callsAtOnce)
 	c.retry(connector.Retry)
+	c.statuses(connector.Retry.At("on"), connector.Retry.On, connector)
+	c.outbox(connector)
 }
 
-// webAddress parses a URL. Its message leaves the text out, as that may hold a password.
-func (c *checker) webAddress(at Source, text string) *url.URL {
-	address, err := url.Parse(text)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		c.fail(at, "the address must be a URL that starts with http:// or https://.")
-		return nil
+func (c *checker) commandConnector(connector *Connector) {
+	at := connector.At("command")
+	switch {
+	case len(connector.Command) == 0 || connector.Command[0] == "":
+		c.fail(at, "`command` needs a program.")
+	case at.node.Kind == yaml.ScalarNode && strings.Contains(connector.Command[0], " "):
+		c.fail(at, "no shell splits a command, so write it as a list, such as [lp, -d, office].")
 	}
-	c.Secrets.addURL(address)
-	return address
+	for name, text := range connector.Env {
+		if name == "" || strings.Contains(name, "=") {
+			c.fail(connector.At("env").At(name), "%q can't be the name of an environment variable.", name)
+		}
+		if IsCredential(name) {
+			c.Secrets.addCredential(text)
+		}
+	}
+	connector.Concurrency = cmp.Or(connector.Concurrency, commandsAtOnce)
 }
 
 func (c *checker) retry(r Retry) {
@@ -97,13 +126,17 @@ func (c *checker) retry(r Retry) {
 			c.fail(r.At(key), "%s must be more than 0. For no retries, write attempts: 1.", key)
 		}
 	}
-	c.statuses(r.At("on"), r.On)
 }
 
-func (c *checker) statuses(at Source, statuses []int) {
+// statuses checks HTTP statuses, or a command's exit codes.
+func (c *checker) statuses(at Source, statuses []int, connector *Connector) {
+	what, lowest, highest := "an HTTP status", 200, 599
+	if connector.Kind == "command" {
+		what, lowest, highest = "an exit code", 1, 255
+	}
 	for _, status := range statuses {
-		if status != 0 && (status < 200 || status > 599) {
-			c.fail(at, "%d isn't an HTTP status from 200 to 599.", status)
+		if status != 0 && (status < lowest || status > highest) {
+			c.fail(at, "%d isn't %s from %d to %d.", status, what, lowest, highest)
 		}
 	}
 }

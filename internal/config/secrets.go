@@ -41,6 +41,11 @@ func (s *Secrets) HideCredentials(data string) string {
 	return data
 }
 
+// With returns secrets that also hide a token which was fetched while the hub runs.
+func (s *Secrets) With(token string) *Secrets {
+	return &Secrets{settings: s.settings, credentials: remember(slices.Clone(s.credentials), token)}
+}
+
 func replaceAll(text string, secrets []string) string {
 	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, hidden)

@@ -2,9 +2,12 @@ package config
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/value"
@@ -19,13 +22,20 @@ type Step struct {
 	If          *Template `json:"if,omitzero" doc:"Skips the step unless it is true."`
 	OnError     string    `json:"on_error,omitzero" enum:"stop,continue" doc:"With continue, a failure sets steps.<id>.error and the job goes on."`
 
-	Call    string    `json:"call,omitzero" kind:"true" doc:"Uses a connector."`
-	Method  *Template `json:"method,omitzero" for:"call" doc:"The HTTP method. Default POST."`
-	Path    *Template `json:"path,omitzero" for:"call" doc:"Added to the connector's URL. Values in it are escaped."`
-	Query   *Template `json:"query,omitzero" for:"call" doc:"Query parameters, by name."`
-	Headers *Template `json:"headers,omitzero" for:"call" doc:"Headers, by name."`
-	Body    *Template `json:"body,omitzero" for:"call,emit" doc:"What to send. An emit sends the input by default."`
-	Accept  []int     `json:"accept,omitempty" for:"call" doc:"HTTP statuses that count as success beside 2xx."`
+	// A `to` tag lists the kinds of connector that take a key of a call.
+	Call       string     `json:"call,omitzero" kind:"true" doc:"Uses a connector."`
+	Mode       string     `json:"mode,omitzero" for:"call" enum:"run,queue" doc:"With queue, the call is a job of its own, sent once this one commits. Default: the connector's."`
+	Method     *Template  `json:"method,omitzero" for:"call" to:"http" doc:"The HTTP method. Default POST."`
+	Path       *Template  `json:"path,omitzero" for:"call" to:"http,soap" doc:"Added to the connector's URL. Values in it are escaped."`
+	Query      *Template  `json:"query,omitzero" for:"call" to:"http,soap" doc:"Query parameters, by name."`
+	Headers    *Template  `json:"headers,omitzero" for:"call" to:"http,soap" doc:"Headers, by name."`
+	Body       *Template  `json:"body,omitzero" for:"call,emit" doc:"What to send. An emit sends the input by default."`
+	Format     job.Format `json:"format,omitzero" for:"call" to:"http,command" enum:"json,form,xml,raw" doc:"How the body is written. Default: the connector's, or what a Content-Type header says."`
+	Accept     []int      `json:"accept,omitempty" for:"call" to:"http,command" doc:"HTTP statuses that count as success beside 2xx, or exit codes beside 0."`
+	Operation  string     `json:"operation,omitzero" for:"call" to:"soap" doc:"The element around the body, as {namespace}Name."`
+	Action     string     `json:"action,omitzero" for:"call" to:"soap" doc:"The SOAP action. Default: empty."`
+	SOAPHeader *Template  `json:"soap_header,omitzero" for:"call" to:"soap" doc:"The blocks of the envelope's header, by name."`
+	Commit     *Template  `json:"commit,omitzero" kind:"true" doc:"Sends the calls that are queued so far. Its value is true."`
 
 	Set     *Template `json:"set,omitzero" kind:"true" doc:"Computes values."`
 	Log     *Template `json:"log,omitzero" kind:"true" doc:"Writes a line to the log."`
@@ -49,7 +59,7 @@ type Step struct {
 	Signal     string       `json:"signal,omitzero" kind:"true" doc:"Sends the signal of this name to your own workflow."`
 	TaskQueue  string       `json:"task_queue,omitzero" for:"activity,workflow,signal" doc:"Where your worker polls. Default: the hub's task queue."`
 	WorkflowID *Template    `json:"workflow_id,omitzero" for:"workflow,signal" doc:"The workflow's id. One that is already running counts as started."`
-	Args       *Template    `json:"args,omitzero" for:"activity,workflow,signal" doc:"A list of arguments."`
+	Args       *Template    `json:"args,omitzero" for:"activity,workflow,signal,call" to:"command" doc:"A list of arguments."`
 	Await      bool         `json:"await,omitzero" for:"workflow" doc:"Waits for the workflow's result."`
 	Start      string       `json:"start,omitzero" for:"signal" doc:"A workflow type to start, without arguments, if none with that id is running."`
 	Retry      Retry        `json:"retry,omitzero" for:"activity" doc:"How a failed activity is tried again."`
@@ -62,6 +72,20 @@ type Step struct {
 
 	// Mail is for the steps that an agent's `suppress` and `correlate` add to its plan.
 	Mail *Mail `json:"mail,omitzero" doc:"-"`
+	// Outbox is the connector's, for a queued call, and Drop is for the step that sends one.
+	Outbox *Outbox  `json:"outbox,omitzero" doc:"-"`
+	Drop   job.Drop `json:"drop,omitzero" doc:"-"`
+	// PastOptions is set for a command that has "--" among its own arguments.
+	PastOptions bool `json:"past_options,omitzero" doc:"-"`
+}
+
+// decodeYAML also takes the bare word commit, the one step that needs no value.
+func (s *Step) decodeYAML(d *decoder, node *yaml.Node, what string) {
+	if node.Kind == yaml.ScalarNode && node.Value == "commit" {
+		yes := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: "true", Line: node.Line, Column: node.Column}
+		s.node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{node, yes}, Line: node.Line, Column: node.Column}
+	}
+	d.structure(s.node, reflect.ValueOf(s).Elem(), what)
 }
 
 // Reply is an answer to a sender.

@@ -2,9 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/suggest"
@@ -38,6 +35,7 @@ func (c *checker) steps(steps []*Step, s scope, owner string) scope {
 // stepChecks holds what is particular to each kind of step.
 var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
 	"call":      (*checker).call,
+	"commit":    (*checker).commit,
 	"set":       (*checker).set,
 	"reply":     func(c *checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
 	"sleep":     (*checker).sleep,
@@ -49,22 +47,6 @@ var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
 	"signal":    (*checker).target,
 	"script":    (*checker).script,
 	"integrate": (*checker).integrate,
-}
-
-func (c *checker) call(step *Step, _ scope, owner string) {
-	if connector := lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors); connector != nil {
-		c.sqlCall(step, connector)
-		c.amqpCall(step, connector)
-	}
-	if method := value.Text(step.Method.Source()); step.Method != nil && step.Method.Constant() && !httpguts.ValidHeaderFieldName(method) {
-		c.fail(step.At("method"), "%q isn't an HTTP method.", method)
-	}
-	if strings.Contains(strings.SplitN(value.Text(step.Path.Source()), "?", 2)[0], "://") {
-		c.fail(step.At("path"), "`path` is added to the connector's URL, so it can't be a URL itself.")
-	}
-	c.keyed(step.At("query"), step.Query)
-	c.keyed(step.At("headers"), step.Headers)
-	c.statuses(step.At("accept"), step.Accept)
 }
 
 // keyed checks a template that must give an object.
@@ -142,10 +124,7 @@ func (c *checker) wait(step *Step, s scope, owner string) {
 }
 
 func (c *checker) target(step *Step, _ scope, _ string) {
-	args, isList := step.Args.Source().([]any)
-	if _, isText := step.Args.Source().(string); step.Args != nil && !isList && (!isText || step.Args.Constant()) {
-		c.fail(step.At("args"), "`args` must be a list, with a - before each argument.")
-	}
+	args := c.args(step)
 	if step.Kind == "signal" && step.WorkflowID == nil {
 		c.fail(step.Source, "a `signal` step needs `workflow_id`.")
 	}
@@ -153,4 +132,13 @@ func (c *checker) target(step *Step, _ scope, _ string) {
 		c.fail(step.At("args"), "a signal carries one argument at most.")
 	}
 	c.retry(step.Retry)
+}
+
+// args checks a step's arguments, and returns them if they are written one by one.
+func (c *checker) args(step *Step) []any {
+	args, isList := step.Args.Source().([]any)
+	if _, isText := step.Args.Source().(string); step.Args != nil && !isList && (!isText || step.Args.Constant()) {
+		c.fail(step.At("args"), "`args` must be a list, with a - before each argument.")
+	}
+	return args
 }

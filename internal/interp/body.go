@@ -3,6 +3,8 @@ package interp
 import (
 	"cmp"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
@@ -28,6 +30,22 @@ func makeBody(t *config.Template, scope expression.Scope, event *job.Event) (val
 		return value.Store(body), event.ContentType(), err
 	}
 	return value.Store(body), "", err
+}
+
+// makeBodyIn is makeBody for a call that has a format.
+func makeBodyIn(format job.Format, t *config.Template, scope expression.Scope, event *job.Event) (value.Doc, string, error) {
+	if text, ok := t.Source().(string); !ok || format != job.FormFormat || !strings.Contains(text, "=") {
+		return makeBody(t, scope, event)
+	}
+	pieces, err := t.Pieces(scope)
+	if !slices.ContainsFunc(pieces, func(p expression.Piece) bool { return strings.Contains(p.Literal, "=") }) {
+		return makeBody(t, scope, event)
+	}
+	var form string
+	for _, piece := range pieces {
+		form += piece.Literal + url.QueryEscape(value.Text(piece.Value))
+	}
+	return value.Store(strings.TrimSpace(form)), wire.FormType, err
 }
 
 // writeDocument joins text that is XML or JSON, with each value escaped to stay a value.

@@ -33,6 +33,9 @@ func newBudget(plan *config.Plan, j *job.Job) budget {
 			room -= len(stored)
 		}
 	}
+	if len(j.State.Outbox) > 0 {
+		room -= len(job.Marshal(j.State.Outbox))
+	}
 	return budget{plan, j, room}
 }
 
@@ -42,7 +45,7 @@ func (b *budget) spend(stored value.Doc) error { return b.measure(b.job, stored)
 // replace is spend for the value that takes the place of the whole cursor.
 func (b *budget) replace(stored value.Doc) error {
 	ended := *b.job
-	ended.State.Cursor = nil
+	ended.State.Cursor, ended.State.Outbox = nil, nil
 	return b.measure(&ended, stored)
 }
 
@@ -53,6 +56,6 @@ func (b *budget) measure(j *job.Job, stored value.Doc) error {
 	if b.room = job.MaxPayloadBytes - reserve - job.PackedSize(job.Pack([]any{b.plan.Stored, j, stored})); b.room >= 0 {
 		return nil
 	}
-	return fmt.Errorf("the job has no room for %d KiB more: its event and the results that it keeps may take %d KiB once compressed. "+
+	return fmt.Errorf("the job has no room for %d KiB more: its event, the results that it keeps and the calls that it hasn't committed may take %d KiB once compressed. "+
 		"A step without an id keeps no result", len(stored)>>10, (job.MaxPayloadBytes-reserve)>>10)
 }

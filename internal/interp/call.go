@@ -23,26 +23,65 @@ func (m *Machine) call(ctx context.Context, step *config.Step) error {
 	if err != nil {
 		return err
 	}
+	if step.Mode == config.QueueMode {
+		return m.queue(step, call)
+	}
+	call.Caught = m.catcher() > 0
 	result, err := m.effects.Call(ctx, call)
 	if err != nil {
 		return err
 	}
+	return m.finish(job.StepDone, result, statusOf(result))
+}
+
+func statusOf(result any) string {
 	response, _ := result.(*value.Object)
-	return m.finish(job.StepDone, result, value.Text(response.Get("status")))
+	return value.Text(response.Get("status"))
 }
 
 func (m *Machine) request(step *config.Step) (job.Call, error) {
 	method, errMethod := step.Method.Text(m.scope)
 	path, errPath := requestPath(step, m.scope)
 	headers, errHeaders := makeHeaders(step.Headers, m.scope)
-	body, bodyType, errBody := makeBody(step.Body, m.scope, &m.job.Event)
+	format := cmp.Or(step.Format, config.FormatOf(headers["content-type"]))
+	body, bodyType, errBody := makeBodyIn(format, step.Body, m.scope, &m.job.Event)
+	args, errArgs := commandArgs(step, m.scope)
+	envelope, errSOAP := m.soapCall(step)
 	statement, errSQL := m.sqlCall(step)
 	message, errAMQP := m.amqpCall(step)
 	return job.Call{
-		SQL: statement, AMQP: message,
+		Args: args, SOAP: envelope, SQL: statement, AMQP: message,
 		Connector: step.Call, Key: m.key(), Method: strings.ToUpper(method), Path: path, Headers: headers,
-		Body: body, BodyType: bodyType, Accept: step.Accept, Timeout: step.Timeout,
-	}, cmp.Or(errMethod, errPath, errHeaders, errBody, errSQL, errAMQP)
+		Body: body, BodyType: bodyType, Format: format, Accept: step.Accept, Timeout: step.Timeout,
+	}, cmp.Or(errMethod, errPath, errHeaders, errBody, errArgs, errSOAP, errSQL, errAMQP)
+}
+
+func (m *Machine) soapCall(step *config.Step) (*job.SOAPCall, error) {
+	if step.Operation == "" && step.Action == "" && step.SOAPHeader == nil {
+		return nil, nil
+	}
+	header, _, err := makeBody(step.SOAPHeader, m.scope, &m.job.Event)
+	return &job.SOAPCall{Operation: step.Operation, Action: step.Action, Header: header}, err
+}
+
+// commandArgs refuses a value that the program would take for an option.
+func commandArgs(step *config.Step, scope expression.Scope) ([]string, error) {
+	if step.Args == nil {
+		return nil, nil
+	}
+	values, err := step.Args.List(scope)
+	sources, _ := step.Args.Source().([]any)
+	args, pastOptions := make([]string, len(values)), step.PastOptions
+	for i, v := range values {
+		args[i] = value.Text(v)
+		_, isText := v.(string)
+		written := i < len(sources) && strings.HasPrefix(value.Text(sources[i]), "-")
+		if isText && strings.HasPrefix(args[i], "-") && !written && !pastOptions {
+			return nil, fmt.Errorf(`the value %q would be read as an option. Put "--" before it in args, or join it to its option, as in --name=${ ... }`, clip(args[i], 100))
+		}
+		pastOptions = pastOptions || written && args[i] == "--"
+	}
+	return args, err
 }
 
 // requestPath escapes each value, so that it stays within its own segment or parameter.

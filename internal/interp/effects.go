@@ -13,6 +13,8 @@ import (
 type Effects interface {
 	IntegrationEffects
 	Call(ctx context.Context, call job.Call) (any, error)
+	// Commit makes a job of each call, in order. Committing a call again makes no second job.
+	Commit(ctx context.Context, from *job.Job, calls []job.QueuedCall) error
 	// Emit returns the jobs that the message made.
 	Emit(ctx context.Context, emission Emission) (any, error)
 	StartWorkflow(ctx context.Context, target job.Target) (runID string, err error)
@@ -38,6 +40,10 @@ type Transient struct {
 	Backoff job.Backoff
 	// After is the least wait that the receiver asked for.
 	After time.Duration
+	// Held names the connector that the call is to wait for. The call wasn't made, so it is no attempt.
+	Held string
+	// Outage names the connector, if that is down.
+	Outage string
 }
 
 // Unwrap lets errors.As find the Failure.

@@ -22,10 +22,38 @@ const (
 	keptBody    = 16 << 10
 	// jitter is the share of a wait that is left to chance, so that failed jobs don't return together.
 	jitter = 0.2
+	// longestHold is when a held job is looked at again, in case no worker serves its backlog.
+	longestHold = 6 * time.Hour
 )
 
 // fail handles a step's error: it retries, lets on_error catch it, or breaks the job.
 func (m *Machine) fail(err error) {
+	failure := m.describe(err)
+	m.state.Await, m.state.Answer = nil, nil
+	transient, mayPass := errors.AsType[*Transient](err)
+	if mayPass && transient.Held != "" {
+		m.hold(transient)
+		m.state.Status, m.state.Error = job.Retrying, &failure
+		return
+	}
+	// One that came early, as its connector seemed to be back, waits its full time after this.
+	early := m.state.Tries.Outage != "" && job.Now().Before(m.state.Tries.Next)
+	if m.attempted(failure) && mayPass {
+		if m.retry(transient) {
+			if m.state.Status, m.state.Error = job.Retrying, &failure; !early && transient.After == 0 {
+				m.state.Tries.Outage = transient.Outage
+			}
+			return
+		}
+		failure.Message += fmt.Sprintf(" (gave up after attempt %d)", m.state.Tries.Count)
+	}
+	if !m.catch(failure) && !m.drop(failure) {
+		m.breakWith(&failure)
+	}
+}
+
+// describe makes the failure that a job keeps of an error.
+func (m *Machine) describe(err error) job.Failure {
 	failure := job.Failure{Message: err.Error()}
 	if detailed, ok := errors.AsType[*job.Failure](err); ok {
 		failure = *detailed
@@ -36,18 +64,20 @@ func (m *Machine) fail(err error) {
 	}
 	if step := m.current(); step != nil {
 		failure.Step = step.Label()
+	} else if m.began {
+		failure.Step = commitLabel
 	}
-	m.state.Await, m.state.Answer = nil, nil
-	if transient, ok := errors.AsType[*Transient](err); m.attempted(failure) && ok {
-		if m.retry(transient) {
-			m.state.Status, m.state.Error = job.Retrying, &failure
-			return
-		}
-		failure.Message += fmt.Sprintf(" (gave up after attempt %d)", m.state.Tries.Count)
+	return failure
+}
+
+// hold puts the job in a connector's backlog. That uses up time, but no attempt.
+func (m *Machine) hold(failure *Transient) {
+	tries, now := &m.state.Tries, job.Now()
+	if tries.Since.IsZero() {
+		tries.Since = now
 	}
-	if !m.catch(failure) {
-		m.breakWith(&failure)
-	}
+	left := tries.Since.Add(failure.Backoff.For.Std()).Sub(now)
+	tries.Held, tries.Outage, tries.Next = failure.Held, "", now.Add(min(left, longestHold-rand.N(longestHold/2)))
 }
 
 // attempted counts a failure as an attempt if the step had begun, and reports whether it had.
@@ -57,6 +87,7 @@ func (m *Machine) attempted(failure job.Failure) bool {
 	}
 	tries, now := &m.state.Tries, job.Now()
 	tries.Count, tries.Used, tries.Next = tries.Count+1, tries.Used+1, time.Time{}
+	tries.Held, tries.Outage = "", ""
 	if tries.Since.IsZero() {
 		tries.Since = now
 	}
@@ -80,21 +111,32 @@ func (m *Machine) retry(failure *Transient) bool {
 	return true
 }
 
-// catch gives a failure to the innermost step with on_error: continue, if there is one.
-func (m *Machine) catch(failure job.Failure) bool {
+// catcher returns the depth of the innermost step with on_error: continue, or 0 if there is none.
+func (m *Machine) catcher() int {
 	for depth := len(m.frames); depth > 0; depth-- {
-		f, at := m.frames[depth-1], m.state.Cursor[depth-1].Step
-		if at < len(f.steps) && f.steps[at].OnError == "continue" {
-			m.unwind(depth)
-			result := value.NewObject("error", failure.Message)
-			if failure.Status != 0 {
-				result.Set("status", failure.Status)
-				result.Set("body", failure.Body.Value())
-			}
-			return m.finish(job.StepFailed, result, failure.Message) == nil
+		if f, at := m.frames[depth-1], m.state.Cursor[depth-1].Step; at < len(f.steps) && f.steps[at].OnError == "continue" {
+			return depth
 		}
 	}
-	return false
+	return 0
+}
+
+// catch gives a failure to the catcher. The calls that it queued and didn't commit are never sent.
+func (m *Machine) catch(failure job.Failure) bool {
+	depth := m.catcher()
+	if depth == 0 {
+		return false
+	}
+	if depth < len(m.frames) {
+		m.state.Outbox = m.state.Outbox[:m.state.Cursor[depth].Queued]
+	}
+	m.unwind(depth)
+	result := value.NewObject("error", failure.Message)
+	if failure.Status != 0 {
+		result.Set("status", failure.Status)
+		result.Set("body", failure.Body.Value())
+	}
+	return m.finish(job.StepFailed, result, failure.Message) == nil
 }
 
 func (m *Machine) breakWith(failure *job.Failure) {

@@ -99,7 +99,7 @@ func (m *Machine) enter(stored job.Frame) error {
 	if err := m.budget.spend(append(stored.Input, stored.Items...)); err != nil {
 		return err
 	}
-	m.state.Tries = job.Tries{}
+	m.state.Tries, stored.Queued = job.Tries{}, len(m.state.Outbox)
 	m.state.Cursor = append(m.state.Cursor, stored)
 	err := m.open(stored)
 	m.unwind(len(m.frames))
@@ -143,7 +143,7 @@ func (m *Machine) forEach(_ context.Context, step *config.Step) error {
 }
 
 // leave handles the end of a list of steps: the next item, the end of a step, or the job's end.
-func (m *Machine) leave() error {
+func (m *Machine) leave(ctx context.Context) error {
 	f := m.top()
 	output, err := f.output.Eval(m.scope)
 	switch {
@@ -154,13 +154,19 @@ func (m *Machine) leave() error {
 	case len(m.frames) > 1:
 		m.unwind(len(m.frames) - 1)
 		return m.done(output)
-	case f.output != nil:
-		stored := value.Store(output)
+	}
+	var stored value.Doc
+	if f.output != nil {
+		stored = value.Store(output)
 		if err := m.budget.replace(stored); err != nil {
 			return err
 		}
-		m.state.Output = stored
 	}
+	// The commit comes last, so that a job whose output fails has sent nothing.
+	if err := m.commitAtEnd(ctx); err != nil {
+		return err
+	}
+	m.state.Output = stored
 	m.end(job.Done)
 	return nil
 }

@@ -83,10 +83,10 @@ var errPause = errors.New("pause")
 func (m *Machine) step(ctx context.Context) error {
 	step := m.current()
 	if m.began = false; step == nil {
-		return m.leave()
+		return m.leave(ctx)
 	}
 	// A step that has begun has passed its condition, which may not hold any more.
-	if begun := m.state.Await != nil || m.state.Integration != nil || m.state.Tries.Count > 0; !begun {
+	if begun := m.state.Await != nil || m.state.Integration != nil || m.state.Tries.Count > 0 || m.state.Tries.Held != ""; !begun {
 		if holds, err := step.If.Holds(m.scope); err != nil {
 			return err
 		} else if !holds {
@@ -97,14 +97,22 @@ func (m *Machine) step(ctx context.Context) error {
 	if !ok {
 		return fmt.Errorf("this version has no %q step", step.Kind)
 	}
-	if kind.effect {
-		if m.state.Next = step.Label(); m.unrecorded {
-			return errPause
+	if isEffect(step) {
+		if err := m.beginEffect(step.Label()); err != nil {
+			return err
 		}
-		m.unrecorded = true
 	}
 	m.began = true
 	return kind.run(m, ctx, step)
+}
+
+// beginEffect pauses the job if something must be stored first.
+func (m *Machine) beginEffect(label string) error {
+	if m.state.Next = label; m.unrecorded {
+		return errPause
+	}
+	m.unrecorded = true
+	return nil
 }
 
 // done ends the current step with a result.
@@ -139,13 +147,13 @@ func (m *Machine) finish(status job.StepStatus, result any, summary string) erro
 // end ends the job.
 func (m *Machine) end(status job.Status) {
 	m.state.Status, m.state.Ended = status, job.Now()
-	m.state.Cursor, m.state.Consumed, m.state.Next, m.frames = nil, nil, "", nil
+	m.state.Cursor, m.state.Consumed, m.state.Outbox, m.state.Next, m.frames = nil, nil, nil, "", nil
 }
 
 // FirstLabel names the first effect of a plan, or else its first step.
 func FirstLabel(plan *config.Plan) string {
 	for _, step := range plan.Steps {
-		if kinds[step.Kind].effect {
+		if isEffect(step) {
 			return step.Label()
 		}
 	}

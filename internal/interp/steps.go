@@ -26,6 +26,8 @@ var kinds = map[string]kind{
 	"wait":      {run: (*Machine).wait},
 	"activity":  {run: (*Machine).activity},
 	"call":      {run: (*Machine).call, effect: true},
+	"send":      {run: (*Machine).send, effect: true},
+	"commit":    {run: (*Machine).commit, effect: true},
 	"emit":      {run: (*Machine).emit, effect: true},
 	"workflow":  {run: (*Machine).workflow, effect: true},
 	"signal":    {run: (*Machine).signal, effect: true},
@@ -33,6 +35,11 @@ var kinds = map[string]kind{
 	"integrate": {run: (*Machine).integrate, effect: true},
 	"suppress":  {run: (*Machine).suppress, effect: true},
 	"correlate": {run: (*Machine).correlate, effect: true},
+}
+
+// isEffect reports whether a step reaches outside. Queuing a call doesn't; committing it does.
+func isEffect(step *config.Step) bool {
+	return kinds[step.Kind].effect && step.Mode != config.QueueMode
 }
 
 func (m *Machine) set(_ context.Context, step *config.Step) error {

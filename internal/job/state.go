@@ -26,8 +26,12 @@ type State struct {
 	Answer *Answer `json:"answer,omitzero"`
 	// Integration is set while the step at the cursor is part way through an integration.
 	Integration *IntegrationState `json:"integration,omitzero"`
+	// Integrated outlasts Integration, for a person to see.
+	Integrated *IntegrationTotals `json:"integrated,omitzero"`
 	// Consumed lists the correlated messages that the job has taken.
 	Consumed []string `json:"consumed,omitempty"`
+	// Outbox holds the calls that were queued since the last commit.
+	Outbox []QueuedCall `json:"outbox,omitempty"`
 
 	Steps  []StepRecord `json:"steps,omitempty"`
 	Reply  *Reply       `json:"reply,omitzero"`
@@ -50,6 +54,8 @@ type Frame struct {
 	Results []value.Doc `json:"results,omitempty"`
 	// Items is a for_each's list, kept only if evaluating it again could give another.
 	Items value.Doc `json:"items,omitzero"`
+	// Queued counts the calls in the Outbox that are from before this frame.
+	Queued int `json:"queued,omitzero"`
 }
 
 // Tries is the record of a step's failed attempts.

@@ -1,0 +1,123 @@
+package activities
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/wire"
+)
+
+const (
+	// tryLater is the exit code that sysexits.h calls EX_TEMPFAIL.
+	tryLater       = 75
+	maxStderrBytes = 8 << 10
+	// outputGrace is how long a command's children may keep its output open after it has ended.
+	outputGrace = time.Second
+)
+
+// inherited is all that a command gets of the hub's environment, as the rest holds other connectors' secrets.
+var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "PATHEXT"}
+
+type commandDriver struct {
+	config       *config.Connector
+	secrets      *config.Secrets
+	program, dir string
+	env          []string
+}
+
+func newCommandDriver(connector *config.Connector, secrets *config.Secrets) (_ driver, err error) {
+	d := &commandDriver{config: connector, secrets: secrets, program: connector.Command[0], dir: connector.Resolve(connector.Dir)}
+	if filepath.Base(d.program) != d.program {
+		d.program, err = filepath.Abs(connector.Resolve(d.program))
+	}
+	for _, name := range inherited {
+		if text, ok := os.LookupEnv(name); ok {
+			d.env = append(d.env, name+"="+text)
+		}
+	}
+	for name, text := range connector.Env {
+		d.env = append(d.env, name+"="+text)
+	}
+	return d, err
+}
+
+func (*commandDriver) close() {}
+
+func (d *commandDriver) call(ctx context.Context, call job.Call) (any, error) {
+	input, _, err := writeBody(call)
+	if err != nil {
+		return nil, err
+	}
+	stdout, stderr := &tail{limit: maxResponseBytes}, &tail{limit: maxStderrBytes}
+	cmd := exec.CommandContext(ctx, d.program, slices.Concat(d.config.Command[1:], call.Args)...)
+	cmd.Dir, cmd.Env = d.dir, append(slices.Clip(d.env), "IDEMPOTENCY_KEY="+call.Key)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(input), stdout, stderr, outputGrace
+	killChildrenToo(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("%s can't be run: %w", call.Connector, err)
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
+		return nil, transient(fmt.Errorf("%s was cut short: %w", call.Connector, err))
+	}
+	code, complaint := cmd.ProcessState.ExitCode(), strings.TrimSpace(strings.ToValidUTF8(d.text(stderr), ""))
+	body := readOutput(d.text(stdout))
+	switch {
+	case code != 0 && !slices.Contains(call.Accept, code):
+		return nil, d.failure(code, body, complaint)
+	case stdout.total > stdout.limit:
+		return nil, fmt.Errorf("%s ran, but printed more than %d MiB", call.Connector, maxResponseBytes>>20)
+	}
+	return value.NewObject("status", code, "body", body, "stderr", complaint), nil
+}
+
+func (d *commandDriver) text(output *tail) string {
+	return d.secrets.HideCredentials(string(output.kept()))
+}
+
+// readOutput gives a JSON object or list as a value, and other text without the line break at its end.
+func readOutput(output string) any {
+	body, _ := wire.Read(wire.TextType, []byte(output)) // text in UTF-8 always reads
+	if text, ok := body.Value.(string); ok {
+		return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
+	}
+	return body.Value
+}
+
+func (d *commandDriver) failure(code int, stdout any, stderr string) error {
+	failure := job.Failure{Message: fmt.Sprintf("%s exited with %d", d.config.Name, code), Status: code, Body: value.Store(stdout)}
+	if stderr != "" {
+		// The cause comes last, as in a stack trace.
+		lines := strings.Split(stderr, "\n")
+		failure.Message += ": " + strings.Join(lines[max(0, len(lines)-5):], "\n")
+	}
+	if on := d.config.Retry.On; slices.Contains(on, code) || on == nil && code == tryLater {
+		return &interp.Transient{Failure: failure}
+	}
+	return &failure
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	data         []byte
+	limit, total int
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	if t.data, t.total = append(t.data, p...), t.total+len(p); len(t.data) > 2*t.limit {
+		t.data = append(t.data[:0], t.kept()...)
+	}
+	return len(p), nil
+}
+
+func (t *tail) kept() []byte { return t.data[max(0, len(t.data)-t.limit):] }

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"strings"
+
+	"github.com/undercover/undercover/internal/job"
+)
+
+// TLS says whom a connector trusts, and how it proves who it is.
+type TLS struct {
+	Source `json:"-"`
+	CA     string `json:"ca" doc:"Certificates to trust beside the system's: a PEM file's path, or its text."`
+	Cert   string `json:"cert" doc:"The client certificate, and its chain: a PEM file's path, or its text."`
+	Key    string `json:"key" doc:"The certificate's private key, in the same way. Default: the one in cert."`
+
+	// Config is nil if nothing was set.
+	Config *tls.Config `json:"-"`
+	digest string
+}
+
+func (c *checker) tls(t *TLS) {
+	ca, okCA := c.pem(t.At("ca"), "ca", t.CA)
+	cert, okCert := c.pem(t.At("cert"), "cert", t.Cert)
+	key, okKey := c.pem(t.At("key"), "key", t.Key)
+	if !okCA || !okCert || !okKey || ca+cert+key == "" {
+		return
+	}
+	t.Config, t.digest = &tls.Config{}, job.Digest(ca, cert, key)
+	if ca != "" {
+		system, _ := x509.SystemCertPool() // without the system's, the private CA alone is trusted
+		if t.Config.RootCAs = cmp.Or(system, x509.NewCertPool()); !t.Config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			c.fail(t.At("ca"), "`ca` holds no certificate.")
+		}
+	}
+	if cert+key == "" {
+		return
+	}
+	switch pair, err := tls.X509KeyPair([]byte(cert), []byte(cmp.Or(key, cert))); {
+	case err == nil:
+		t.Config.Certificates = []tls.Certificate{pair}
+	case strings.Contains(cmp.Or(key, cert), "ENCRYPTED"):
+		c.fail(t.Source, "the private key has a passphrase. Write it without one: openssl pkey -in OLD -out NEW.")
+	default:
+		c.fail(t.Source, "`cert` and `key` aren't a certificate and its private key: %s.", strings.TrimPrefix(err.Error(), "tls: "))
+	}
+}
+
+const pemStart = "-----BEGIN "
+
+// pem returns the text of a setting that is PEM, or the path of a file that is. Its messages leave
+// the setting out, as that may be a key.
+func (c *checker) pem(at Source, what, setting string) (text string, ok bool) {
+	if setting == "" || strings.Contains(setting, pemStart) {
+		return setting, true
+	}
+	path := at.Resolve(setting)
+	c.Files = append(c.Files, path)
+	data, err := readLimited(path)
+	switch text = strings.TrimPrefix(string(data), "\uFEFF"); {
+	case strings.Contains(text, pemStart):
+		return text, true
+	case err == nil:
+		c.fail(at, "the file in `%s` isn't in PEM, the text that starts with %s. `openssl x509` and `openssl pkcs12` convert to it.", what, strings.TrimSpace(pemStart))
+	case !c.decoder.trusting:
+		c.fail(at, "the file in `%s` can't be read: %v.", what, cmp.Or(errors.Unwrap(err), err))
+	}
+	return "", false
+}
