@@ -62,10 +62,22 @@ var helpers = map[string]function{
 
 var functions = sync.OnceValue(func() (options []expr.Option) {
 	for name, helper := range helpers {
-		options = append(options, expr.Function(helperName(name), helper))
+		options = append(options, expr.Function(helperName(name), withPointers(helper)))
 	}
 	return options
 })
+
+// withPointers undoes what expr-lang does to an object in ?? and elsewhere: it follows the pointer.
+func withPointers(helper function) function {
+	return func(args ...any) (any, error) {
+		for i, arg := range args {
+			if o, ok := arg.(value.Object); ok {
+				args[i] = &o
+			}
+		}
+		return helper(args...)
+	}
+}
 
 // stock calls expr-lang's own version of a built-in function.
 func stock(name string, args ...any) (any, error) {

@@ -66,8 +66,16 @@ func TestEval(t *testing.T) {
 		`${ date("2027-01-02") + duration("1h") }`:      `"2027-01-02T01:00:00Z"`,
 		`${ let n = input.qty; n * n }`:                 `9`,
 		`${ fromBase64("/w==") | toBase64() }`:          `"/w=="`,
-		`$${ literal } ${ 1 }`:                          `"${ literal } 1"`,
-		``:                                              `""`,
+		`${ (input.none ?? input.items[0]).p }`:         `0.10`,
+		`${ input.items[0] ?? {} }`:                     `{"p":0.10,"k":"b"}`,
+		`${ [input.qty > 1 ? input.items[1] : nil, first(input.items), find(input.items, .k == "a").p] }`: `[{"p":0.2,"k":"a"},{"p":0.10,"k":"b"},0.2]`,
+		`${ map(reverse(concat(input.items, flatten([[{k: "c"}]]))), .k) }`:                               `["c","a","b"]`,
+		`${ reduce(input.items, merge(#acc, #), {}) }`:                                                    `{"p":0.2,"k":"a"}`,
+		`${ get(input.items[0] ?? {}, "k") + string(len(input.items[0] ?? {})) }`:                         `"b2"`,
+		`${ upper(trim(input.name)) matches "^ADA$" && input.name startsWith "A" }`:                       `true`,
+		`${ split("a,b", ",") == ["a", "b"] && mean([input.price, 0.01]) == 10 }`:                         `true`,
+		`$${ literal } ${ 1 }`: `"${ literal } 1"`,
+		``:                     `""`,
 	} {
 		got, err := eval(t, source)
 		require.NoError(t, err, source)

@@ -15,6 +15,8 @@ func From(v any) (any, error) {
 	switch v := v.(type) {
 	case nil, bool, string, int, Number, Bytes, *Object:
 		return v, nil
+	case Object:
+		return &v, nil
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, fmt.Errorf("%v is not a number that JSON can hold", v)

@@ -1,0 +1,7 @@
+# Functions that only look non-deterministic: they use pools and caches, which don't affect their results.
+decls:
+  github.com/undercover/undercover/internal/job.Marshal: false
+  github.com/undercover/undercover/internal/job.Pack: false
+  github.com/undercover/undercover/internal/job.Unpack: false
+  github.com/undercover/undercover/internal/job.FromPlain: false
+  github.com/undercover/undercover/internal/job.Digest: false
