@@ -14,6 +14,8 @@ import (
 func (s *Server) Admin() http.Handler {
 	router := s.monitor()
 	admin := router.Group("/", s.handle(s.operator))
+	admin.GET("/openapi.json", describes(adminAPI))
+	s.addConsole(admin)
 	admin.GET("/jobs", s.handle(s.listJobs))
 	admin.GET("/jobs/:id", s.handle(s.showJob))
 	admin.POST("/jobs/:id/requeue", s.handle(s.requeueJob))
@@ -26,11 +28,15 @@ func (s *Server) Admin() http.Handler {
 	admin.POST("/queues/:name/pause", s.handle(s.pauseQueue))
 	admin.POST("/queues/:name/resume", s.handle(s.resumeQueue))
 	admin.POST("/integrations/:name/run", s.handle(s.runIntegration))
+	admin.GET("/config", s.handle(s.showConfig))
 	return router
 }
 
-// callerKey is where operator leaves the caller's name.
-const callerKey = "caller"
+// Where operator leaves the caller's name, and whether the caller may only read.
+const (
+	callerKey   = "caller"
+	readOnlyKey = "read-only"
+)
 
 // operator lets through admins, and observers who only read. It asks for credentials as soon as
 // the config has a caller with either role.
@@ -55,5 +61,6 @@ func (s *Server) operator(c *gin.Context) error {
 		return starter.Refuse(starter.Forbidden, "The caller %q lacks the role admin.", caller.Name)
 	}
 	c.Set(callerKey, caller.Name)
+	c.Set(readOnlyKey, !caller.HasRole(config.AdminRole))
 	return nil
 }

@@ -35,6 +35,7 @@ var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
 // router returns the inbound listener's engine, for the formats to add their routes to.
 func (s *Server) router() *gin.Engine {
 	router := s.engine(observed)
+	router.GET("/openapi.json", describes(inboundAPI))
 	return router
 }
 

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -21,41 +19,9 @@ type Changed struct {
 	Status starter.Status `json:"status"`
 }
 
-var filterParameters = []string{"status", "agent", "queue", "connector", "parent", "key", "since", "limit", "next"}
-
-// jobFilter refuses a parameter that it doesn't know: in a bulk action, ignoring one would widen it.
-func jobFilter(c *gin.Context) (filter starter.Filter, err error) {
-	for name := range c.Request.URL.Query() {
-		if !slices.Contains(filterParameters, name) {
-			return filter, starter.Refuse(starter.Unreadable, "There is no filter %q.%s", name, suggest.Hint(name, filterParameters))
-		}
-	}
-	filter = starter.Filter{
-		Status: starter.Status(c.Query("status")), Agent: c.Query("agent"), Queue: c.Query("queue"),
-		Connector: c.Query("connector"), Parent: c.Query("parent"), Key: c.Query("key"), Next: c.Query("next"),
-	}
-	if text := c.Query("limit"); text != "" {
-		if filter.Limit, err = strconv.Atoi(text); err != nil || filter.Limit < 1 {
-			return filter, starter.Refuse(starter.Unreadable, "limit must be a whole number above 0, not %q.", text)
-		}
-	}
-	filter.Since, err = parseSince(c.Query("since"))
-	return filter, err
-}
-
-func parseSince(text string) (time.Time, error) {
-	var ago job.Duration
-	if text == "" {
-		return time.Time{}, nil
-	} else if ago.UnmarshalText([]byte(text)) == nil {
-		return time.Now().Add(-ago.Std()), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if since, err := time.Parse(layout, text); err == nil {
-			return since, nil
-		}
-	}
-	return time.Time{}, starter.Refuse(starter.Unreadable, "since must be a time such as 2027-01-31T09:00:00Z, or a length of time such as 2h, not %q.", text)
+// BulkRequeueOptions is the optional body of POST /jobs/requeue.
+type BulkRequeueOptions struct {
+	Restart bool `json:"restart,omitzero"`
 }
 
 // answerWith writes a result, unless there is an error to answer instead.
@@ -69,7 +35,7 @@ func answerWith[T any](c *gin.Context) func(T, error) error {
 }
 
 func (s *Server) listJobs(c *gin.Context) error {
-	filter, err := jobFilter(c)
+	filter, err := starter.ParseFilter(c.Request.URL.Query())
 	if err != nil {
 		return err
 	}
@@ -95,7 +61,7 @@ func (s *Server) removeJob(c *gin.Context) error {
 
 func (s *Server) requeueJobs(c *gin.Context) error {
 	filter, err := bulkFilter(c)
-	var options starter.RequeueOptions
+	var options BulkRequeueOptions
 	if err == nil {
 		err = s.readOptions(c, &options, "restart")
 	}
@@ -114,7 +80,7 @@ func (s *Server) removeJobs(c *gin.Context) error {
 }
 
 func bulkFilter(c *gin.Context) (starter.Filter, error) {
-	filter, err := jobFilter(c)
+	filter, err := starter.ParseFilter(c.Request.URL.Query())
 	if err == nil && (filter.Limit != 0 || filter.Next != "") {
 		err = starter.Refuse(starter.Unreadable, "A bulk action takes every job that matches, so it has no limit or next.")
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -47,7 +48,10 @@ func (s *Server) metrics(c *gin.Context) {
 	defer cancel()
 	standing := prometheus.NewRegistry()
 	gauges := promauto.With(standing)
-	err := s.gaugeQueues(ctx, gauges)
+	err := errors.Join(s.gaugeQueues(ctx, gauges), s.gaugeOrphans(ctx, gauges))
+	gauges.NewGauge(prometheus.GaugeOpts{
+		Name: "undercover_config_refused", Help: "1 while this process has refused the config's files, and serves an older config.",
+	}).Set(flag(!s.Hub.ConfigStatus().Refused.IsZero()))
 	gauges.NewGauge(prometheus.GaugeOpts{
 		Name: "undercover_temporal_up", Help: "1 if Temporal answered this scrape. With 0, the gauges that come from it are left out.",
 	}).Set(flag(err == nil))
@@ -66,4 +70,15 @@ func (s *Server) gaugeQueues(ctx context.Context, gauges promauto.Factory) error
 		}
 	}
 	return nil
+}
+
+func (s *Server) gaugeOrphans(ctx context.Context, gauges promauto.Factory) error {
+	orphans, err := s.Hub.Orphans(ctx)
+	gauge := gauges.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "undercover_jobs_orphaned", Help: "Open jobs that name something which has left the config.",
+	}, []string{"kind", "name"})
+	for _, o := range orphans {
+		gauge.WithLabelValues(o.Kind, o.Name).Set(float64(o.Jobs))
+	}
+	return err
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/undercover/undercover/starter"
 )
 
+const problemType = "application/problem+json"
+
 // Problem is the body of every error answer, by RFC 9457.
 type Problem struct {
 	Title  string `json:"title"`
@@ -51,7 +53,7 @@ func (s *Server) explain(c *gin.Context, err error) (status int, detail string) 
 }
 
 func writeProblem(c *gin.Context, status int, detail string) {
-	write(c, status, "application/problem+json", Problem{Title: http.StatusText(status), Status: status, Detail: detail})
+	write(c, status, problemType, Problem{Title: http.StatusText(status), Status: status, Detail: detail})
 	c.Abort()
 }
 

@@ -15,8 +15,8 @@ import (
 func TestTrafficForgetsTheDayBefore(t *testing.T) {
 	var r ring
 	noon := time.Date(2027, 1, 2, 12, 0, 30, 0, time.UTC)
-	r.add(noon.Add(-keptMinutes*time.Minute), Tally{Accepted: 100})
-	r.add(noon.Add(-(keptMinutes+1)*time.Minute), Tally{Accepted: 100})
+	r.add(noon.Add(-25*time.Hour), Tally{Accepted: 100})
+	r.add(noon.Add(-25*time.Hour-time.Minute), Tally{Accepted: 100})
 	r.add(noon.Add(-31*time.Minute), Tally{Broken: 1})
 	r.add(noon.Add(-2*time.Minute), Tally{Done: 1})
 	r.add(noon.Add(-3*time.Minute), Tally{Done: 1})

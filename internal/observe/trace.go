@@ -59,10 +59,10 @@ func TraceOf(ctx context.Context) job.Trace {
 
 // continued goes on with a job's trace.
 func continued(ctx context.Context, j *job.Job) context.Context {
-	if j.Event.Headers[parentHeader] == "" {
+	if j.Trace.Parent == "" {
 		return ctx
 	}
-	return w3c.Extract(ctx, propagation.MapCarrier(j.Event.Headers))
+	return w3c.Extract(ctx, propagation.MapCarrier{parentHeader: j.Trace.Parent, stateHeader: j.Trace.State})
 }
 
 // Inject adds the trace context to an outbound request, unless the config gave it one.

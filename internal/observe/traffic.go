@@ -29,14 +29,20 @@ type Period struct {
 	Tally
 }
 
-// keptMinutes is a day, and an hour more for the period that is under way.
-const keptMinutes = 25 * 60
+const (
+	// Tick is the shortest period.
+	Tick = 10 * time.Second
+	// keptTicks is a day, and an hour more for the period that is under way.
+	keptTicks = int64(25 * time.Hour / Tick)
+)
 
-// ring keeps a tally for each recent minute, in the slot that its number gives.
+func tickOf(t time.Time) int64 { return t.UnixNano() / int64(Tick) }
+
+// ring keeps a tally for each recent tick, in the slot that its number gives.
 type ring struct {
 	mu    sync.Mutex
-	slots [keptMinutes]struct {
-		minute int64
+	slots [keptTicks]struct {
+		tick int64
 		Tally
 	}
 }
@@ -44,12 +50,12 @@ type ring struct {
 var recent ring
 
 func (r *ring) add(now time.Time, tally Tally) {
-	minute := now.Unix() / 60
+	tick := tickOf(now)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	slot := &r.slots[minute%keptMinutes]
-	if slot.minute != minute {
-		slot.minute, slot.Tally = minute, Tally{}
+	slot := &r.slots[tick%keptTicks]
+	if slot.tick != tick {
+		slot.tick, slot.Tally = tick, Tally{}
 	}
 	slot.Add(tally)
 }
@@ -61,8 +67,8 @@ func (r *ring) periods(now time.Time, count int, each time.Duration) []Period {
 	for i := range periods {
 		p := &periods[i]
 		p.From = first.Add(time.Duration(i) * each)
-		for minute := p.From.Unix() / 60; minute < p.From.Add(each).Unix()/60; minute++ {
-			if slot := r.slots[minute%keptMinutes]; slot.minute == minute {
+		for tick := tickOf(p.From); tick < tickOf(p.From.Add(each)); tick++ {
+			if slot := r.slots[tick%keptTicks]; slot.tick == tick {
 				p.Add(slot.Tally)
 			}
 		}
@@ -70,6 +76,6 @@ func (r *ring) periods(now time.Time, count int, each time.Duration) []Period {
 	return periods
 }
 
-// Traffic returns the latest periods, oldest first; the last is under way. Each is whole minutes
+// Traffic returns the latest periods, oldest first; the last is under way. Each is whole ticks
 // long, and together they may reach back a day.
 func Traffic(count int, each time.Duration) []Period { return recent.periods(time.Now(), count, each) }

@@ -1,0 +1,22 @@
+package api
+
+import (
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/internal/console"
+)
+
+// addConsole serves the console's pages. They only read: their buttons call the admin API.
+func (s *Server) addConsole(admin gin.IRoutes) {
+	pages := &console.Console{Hub: s.Hub, UI: s.UI, Ready: s.ready}
+	serve := func(c *gin.Context) {
+		viewer := console.Viewer{Name: c.GetString(callerKey), ReadOnly: c.GetBool(readOnlyKey)}
+		if err := pages.Serve(c.Writer, c.Request, viewer); err != nil {
+			status, detail := s.explain(c, err)
+			pages.Fail(c.Writer, viewer, status, detail)
+		}
+	}
+	admin.GET("/", serve)
+	admin.GET(console.Prefix, serve)
+	admin.GET(console.Prefix+"/*page", serve)
+}
