@@ -5,3 +5,7 @@ decls:
   github.com/undercover/undercover/internal/job.Unpack: false
   github.com/undercover/undercover/internal/job.FromPlain: false
   github.com/undercover/undercover/internal/job.Digest: false
+  # These range over a map, and then sort.
+  (*github.com/undercover/undercover/internal/turns.Table).laneNames: false
+  (*github.com/undercover/undercover/internal/turns.Table).longLanes: false
+  (*github.com/undercover/undercover/internal/turns.Table).oldestHolders: false

@@ -111,9 +111,10 @@ func (bs *batches) open(key batchKey) *batch {
 // Senders who have just had their answer are about to send again. Giving them a moment to join
 // those who waited halves the number of workflows, which are what costs.
 func (s *Starter) flush(ctx context.Context, key batchKey) {
+	var last lastRun
 	for b := s.batches.take(key); b != nil; b = s.batches.take(key) {
 		began := time.Now()
-		b.err = s.store(ctx, b.items, true)
+		b.err = s.storeBatch(ctx, &last, b.items)
 		full := s.batches.expect(key, len(b.items))
 		close(b.done)
 		if full != nil {
@@ -130,7 +131,7 @@ func (bs *batches) expect(key batchKey, more int) <-chan struct{} {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b := bs.next[key]
-	if b.expected = min(len(b.items)+more, sharedJobs); b.expected <= max(len(b.items), 1) {
+	if b.expected = min(len(b.items)+more, job.SharedJobs); b.expected <= max(len(b.items), 1) {
 		b.expected = 0
 		return nil
 	}

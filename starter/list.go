@@ -159,7 +159,7 @@ func (l *lister) more(ctx context.Context, query string) error {
 		}
 		rows, needed, jobs := response.GetExecutions(), 0, 0
 		for ; needed < len(rows) && jobs < l.room(); needed++ {
-			jobs += max(1, l.summary(rows[needed]).Jobs)
+			jobs += l.mostJobs(rows[needed])
 		}
 		if needed < len(rows) {
 			request.PageSize = int32(needed)
@@ -175,6 +175,14 @@ func (l *lister) more(ctx context.Context, query string) error {
 	}
 }
 
+// mostJobs is how many jobs a workflow may have. More can join a shared one until it ends.
+func (l *lister) mostJobs(row *workflowpb.WorkflowExecutionInfo) int {
+	if Status(store.Keyword(row.GetSearchAttributes(), job.StatusAttribute)) == job.Sharing {
+		return job.SharedJobs
+	}
+	return max(1, l.summary(row).Jobs)
+}
+
 func (l *lister) summary(row *workflowpb.WorkflowExecutionInfo) job.Summary {
 	summary, _ := store.Memo[job.Summary](l.parts.Store, row.GetMemo()) // without it, a row is listed as one job
 	return summary
@@ -183,7 +191,7 @@ func (l *lister) summary(row *workflowpb.WorkflowExecutionInfo) job.Summary {
 func (l *lister) add(ctx context.Context, row *workflowpb.WorkflowExecutionInfo) error {
 	id, summary, attributes := row.GetExecution().GetWorkflowId(), l.summary(row), row.GetSearchAttributes()
 	if summary.Jobs > 0 {
-		return l.members(ctx, id, row.GetExecution().GetRunId(), summary.Jobs)
+		return l.members(ctx, id, row.GetExecution().GetRunId(), job.SharedJobs)
 	}
 	j := JobSummary{
 		ID: id, WorkflowID: id, Accepted: row.GetStartTime().AsTime(), Status: Status(store.Keyword(attributes, job.StatusAttribute)),

@@ -134,7 +134,7 @@ func (s *Starter) await(ctx context.Context, receipts []Receipt, enough func(*jo
 		return one(&receipts[0])
 	}
 	var waits errgroup.Group
-	waits.SetLimit(2 * sharedJobs)
+	waits.SetLimit(2 * job.SharedJobs)
 	for i := range receipts {
 		waits.Go(func() error {
 			if ctx.Err() != nil {

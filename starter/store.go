@@ -15,10 +15,6 @@ import (
 )
 
 const (
-	// A shared workflow takes at most this many jobs and bytes.
-	sharedJobs  = 256
-	sharedBytes = 384 << 10
-
 	startsAtOnce  = 8
 	ticketsAtOnce = 2000
 	// storeTimeout limits one request to Temporal, with the client's own retries.
@@ -40,17 +36,7 @@ type group struct {
 func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
 	ctx = context.WithoutCancel(ctx)
 	groups := grouped(items, share)
-	var err error
-	if len(groups) == 1 {
-		err = s.start(ctx, groups[0])
-	} else {
-		starts, ctx := errgroup.WithContext(ctx)
-		starts.SetLimit(startsAtOnce)
-		for _, g := range groups {
-			starts.Go(func() error { return s.start(ctx, g) })
-		}
-		err = starts.Wait()
-	}
+	err := s.startAll(ctx, groups)
 	if err == nil {
 		err = s.enqueue(ctx, items)
 	}
@@ -68,7 +54,7 @@ func grouped(items []*item, share bool) (groups []*group) {
 		key, size := keyOf(it.spec), it.job.Size()
 		g := open[key]
 		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
-		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == sharedJobs || g.size+size > sharedBytes {
+		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > job.SharedBytes {
 			g = &group{number: numbered[it.spec.Agent]}
 			if groups = append(groups, g); it.inBatch {
 				numbered[it.spec.Agent]++
@@ -104,10 +90,32 @@ func (g *group) run() *job.Run {
 	return run
 }
 
-func (s *Starter) start(ctx context.Context, g *group) (err error) {
+// startAll starts groups side by side, but those with one id in their order, so that the first wins.
+func (s *Starter) startAll(ctx context.Context, groups []*group) error {
+	if len(groups) == 1 {
+		return s.start(ctx, groups[0], groups[0].run())
+	}
+	starts, ctx := errgroup.WithContext(ctx)
+	starts.SetLimit(startsAtOnce)
+	latest := map[string]chan struct{}{}
+	for _, g := range groups {
+		run, done := g.run(), make(chan struct{})
+		earlier := latest[run.WorkflowID()]
+		latest[run.WorkflowID()] = done
+		starts.Go(func() error {
+			defer close(done)
+			if earlier != nil {
+				<-earlier
+			}
+			return s.start(ctx, g, run)
+		})
+	}
+	return starts.Wait()
+}
+
+func (s *Starter) start(ctx context.Context, g *group, run *job.Run) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	run := g.run()
 	if g.fresh, err = s.parts.Store.Start(ctx, run); g.fresh || err != nil {
 		return err
 	}

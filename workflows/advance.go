@@ -20,7 +20,9 @@ const (
 // advance hands jobs to the Advance activity.
 func (r *run) advance(lines [][]*job.Job) {
 	turn := job.Turn{Spec: r.Spec, Lines: lines}
-	if r.Shared() {
+	if r.Shared() && r.Spec.Ticketed {
+		turn.Of = job.SharedJobs // more may join
+	} else if r.Shared() {
 		turn.Of = len(r.Jobs)
 	}
 	count := 0

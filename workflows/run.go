@@ -27,8 +27,8 @@ type run struct {
 	post postman
 	// shown is what the search attributes and the memo say.
 	shown struct {
-		status job.Status
-		error  string
+		status  job.Status
+		summary job.Summary
 	}
 }
 
@@ -45,15 +45,16 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 	r := &run{Run: stored, busy: map[string]bool{}, deferred: map[string]job.Control{}}
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
-	r.shown.status = job.Status(status)
+	if r.shown.status = job.Status(status); r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+		r.shown.summary.Jobs = len(r.Jobs)
+	}
 
 	for cancelled := false; ; {
 		r.changed = false
-		if ctx.Err() != nil && !cancelled {
+		if r.receive(); ctx.Err() != nil && !cancelled {
 			cancelled = true
 			r.removeAll()
 		}
-		r.receive()
 		if r.idle() && workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.over() {
 			return job.Payload{}, workflow.NewContinueAsNewError(ctx, job.RunWorkflow, job.Pack(r.Run))
 		}
@@ -74,11 +75,14 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 }
 
 func (r *run) signalled() bool {
-	return signalled(r.ctx, job.ProgressSignal, job.ControlSignal, job.GrantSignal)
+	return signalled(r.ctx, job.JoinSignal, job.ProgressSignal, job.ControlSignal, job.GrantSignal)
 }
 
 // receive takes in the signals, and the controls that were waiting for their job.
 func (r *run) receive() {
+	for _, jobs := range drain[[]*job.Job](r.ctx, job.JoinSignal) {
+		r.Join(jobs)
+	}
 	for _, progress := range drain[job.Progress](r.ctx, job.ProgressSignal) {
 		r.update(progress)
 	}
@@ -140,22 +144,23 @@ func (r *run) over() bool {
 // publish keeps what listing sees in step with the jobs.
 func (r *run) publish() {
 	state := &r.Jobs[0].State
-	status, failure := state.Status, ""
-	if r.Shared() {
-		if status = job.Sharing; r.over() {
-			status = job.Done
-		}
-	} else if state.Error != nil {
-		failure = state.Error.Message
+	status, summary := state.Status, job.Summary{}
+	switch {
+	case r.Shared() && r.over():
+		status, summary.Jobs = job.Done, len(r.Jobs)
+	case r.Shared():
+		status, summary = job.Sharing, r.shown.summary
+	case state.Error != nil:
+		summary.Error = state.Error.Message
 	}
 	// These fail only on a value that can't be encoded.
 	if status != r.shown.status {
 		_ = workflow.UpsertTypedSearchAttributes(r.ctx, job.StatusAttribute.ValueSet(string(status)))
 	}
-	if failure != r.shown.error {
-		_ = workflow.UpsertMemo(r.ctx, map[string]any{job.SummaryMemo: job.Pack(job.Summary{Error: failure})})
+	if summary != r.shown.summary {
+		_ = workflow.UpsertMemo(r.ctx, map[string]any{job.SummaryMemo: job.Pack(summary)})
 	}
-	r.shown.status, r.shown.error = status, failure
+	r.shown.status, r.shown.summary = status, summary
 }
 
 func (r *run) outcome() job.Outcome {

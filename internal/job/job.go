@@ -119,6 +119,21 @@ func (r *Run) WorkflowID() string {
 	return r.Jobs[0].ID
 }
 
+// A shared workflow takes at most this many jobs, and bytes of them.
+const (
+	SharedJobs  = 256
+	SharedBytes = 384 << 10
+)
+
+// Join adds jobs that came later, unless they have been added before.
+func (r *Run) Join(jobs []*Job) {
+	for _, j := range jobs {
+		if j != nil && r.Shared() && j.ID == MemberID(r.WorkflowID(), len(r.Jobs)) {
+			r.Jobs = append(r.Jobs, j)
+		}
+	}
+}
+
 // Find returns one of the run's jobs, or nil.
 func (r *Run) Find(id string) *Job {
 	if i := memberIndex(id); i < len(r.Jobs) && r.Jobs[i].ID == id {

@@ -29,6 +29,7 @@ const (
 const (
 	ControlSignal   = "control"            // to a Run: Control
 	GrantSignal     = "grant"              // to a Run: Grant
+	JoinSignal      = "join"               // to a shared Run: more jobs
 	ProgressSignal  = "progress"           // to a Run: Progress
 	DeliverySignal  = "undercover.message" // to any waiting workflow: Delivery
 	NoticeSignal    = "notice"             // to a Queue: Notice

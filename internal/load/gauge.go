@@ -33,9 +33,38 @@ func (g *Gauge) Hold(agent string, jobs, size int) (release func()) {
 	return func() { g.add(agent, -weight) }
 }
 
+// Admit is Hold, once there is room.
+func (g *Gauge) Admit(ctx context.Context, agent string, jobs, size int) (release func(), err error) {
+	weight := jobs*jobOverhead + size*copies
+	for !g.addIfRoom(agent, weight) {
+		if err := g.Wait(ctx, agent); err != nil {
+			return nil, err
+		}
+	}
+	return func() { g.add(agent, -weight) }, nil
+}
+
+func (g *Gauge) addIfRoom(agent string, weight int) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	room := g.hasRoom(agent)
+	if room {
+		g.change(agent, weight)
+	}
+	return room
+}
+
+func (g *Gauge) hasRoom(agent string) bool {
+	return g.total < totalLimit && g.byAgent[agent] < agentLimit
+}
+
 func (g *Gauge) add(agent string, weight int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.change(agent, weight)
+}
+
+func (g *Gauge) change(agent string, weight int) {
 	if g.byAgent == nil {
 		g.byAgent = map[string]int{}
 	}
@@ -52,7 +81,7 @@ func (g *Gauge) add(agent string, weight int) {
 func (g *Gauge) Full(agent string) <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.total < totalLimit && g.byAgent[agent] < agentLimit {
+	if g.hasRoom(agent) {
 		return nil
 	}
 	if g.freed == nil {

@@ -151,6 +151,9 @@ func (r *Record) scheduled(s *Store, event *historypb.HistoryEvent) error {
 // signalled ignores a signal that it can't read, as the workflow does.
 func (r *Record) signalled(s *Store, signal *historypb.WorkflowExecutionSignaledEventAttributes, at time.Time) (progress job.Progress) {
 	switch signal.GetSignalName() {
+	case job.JoinSignal:
+		jobs, _ := unpack[[]*job.Job](s, signal.GetInput())
+		r.Run.Join(jobs)
 	case job.ProgressSignal:
 		progress, _ = unpack[job.Progress](s, signal.GetInput())
 	case job.ControlSignal:

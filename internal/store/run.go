@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
@@ -28,7 +27,7 @@ func (s *Store) start(ctx context.Context, run *job.Run, reuse enumspb.WorkflowI
 	}
 	if run.Shared() {
 		options.Memo = map[string]any{job.SummaryMemo: job.Pack(job.Summary{Jobs: len(run.Jobs)})}
-		options.StaticSummary = fmt.Sprintf("%d jobs that arrived together", len(run.Jobs))
+		options.StaticSummary = "Jobs that arrived together"
 	}
 	_, err := s.Client.ExecuteWorkflow(ctx, options, job.RunWorkflow, job.Pack(run))
 	if AlreadyStarted(err) {

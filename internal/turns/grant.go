@@ -69,12 +69,9 @@ func (t *Table) couldGrant() bool {
 		return false
 	}
 	// On a sync queue nothing passes an older job just because that one is on a page.
-	for l := range t.long { //workflowcheck:ignore the answer doesn't depend on the order
-		if limit == 1 && !l.intake && l.stopped == 0 && len(l.pages) > 0 && l.pages[0].First < t.ready[0].next.Seq {
-			return false
-		}
-	}
-	return true
+	return limit > 1 || !slices.ContainsFunc(t.longLanes(), func(l *lane) bool {
+		return !l.intake && l.stopped == 0 && len(l.pages) > 0 && l.pages[0].First < t.ready[0].next.Seq
+	})
 }
 
 // grantLine grants a lane's next entry, and those after it that one activity can run in order.

@@ -23,10 +23,7 @@ const pagesAtOnce = 16
 // Paging returns the pages to write and to read back. The table changes only when it hears that
 // this was done, by Notice.Stored and Notice.Loaded.
 func (t *Table) Paging() (store, load []job.Page) {
-	lanes := slices.SortedFunc(maps.Keys(t.long), func(a, b *lane) int { //workflowcheck:ignore sorted
-		return cmp.Compare(a.key(), b.key())
-	})
-	for _, l := range lanes {
+	for _, l := range t.longLanes() {
 		if len(l.pages) > 0 && l.inMemory()-l.held < max(1, t.limits.page/2) && l.stopped == 0 {
 			load = append(load, l.pages[0])
 		}
@@ -38,6 +35,10 @@ func (t *Table) Paging() (store, load []job.Page) {
 		}
 	}
 	return store[:min(len(store), pagesAtOnce)], load[:min(len(load), pagesAtOnce)]
+}
+
+func (t *Table) longLanes() []*lane {
+	return slices.SortedFunc(maps.Keys(t.long), func(a, b *lane) int { return cmp.Compare(a.key(), b.key()) })
 }
 
 func (l *lane) key() string { return fmt.Sprint(l.intake, l.name) }

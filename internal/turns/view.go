@@ -38,7 +38,7 @@ func (t *Table) Held() (grants []job.Grant, latest int64) {
 }
 
 func (t *Table) oldestHolders() []*entry {
-	return slices.SortedFunc(maps.Values(t.holders), func(a, b *entry) int { //workflowcheck:ignore sorted
+	return slices.SortedFunc(maps.Values(t.holders), func(a, b *entry) int {
 		return cmp.Compare(a.Seq, b.Seq)
 	})
 }

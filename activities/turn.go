@@ -1,0 +1,177 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/observe"
+	"github.com/undercover/undercover/internal/stack"
+)
+
+// run runs the lines side by side.
+func (t *turn) run(ctx context.Context) error {
+	if t.local {
+		return t.runLocally(ctx, t.Lines[0][0])
+	}
+	ctx, stop := t.ledger.keepAlive(ctx)
+	defer stop()
+	if info := activity.GetInfo(ctx); t.Spec.Sync && info.TaskQueue == t.Spec.TaskQueue() {
+		release, err := takeSlot(ctx, info)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	lines, ctx := errgroup.WithContext(ctx)
+	for _, line := range t.Lines {
+		release, err := t.hold(ctx, line)
+		if err != nil {
+			return cmp.Or(lines.Wait(), err)
+		}
+		lines.Go(func() error {
+			defer release()
+			stack.Grow()
+			return t.line(ctx, line)
+		})
+	}
+	return lines.Wait()
+}
+
+// localSlots bounds the local activities in this process. Each holds a workflow task, so a
+// receiver that hangs could otherwise take all of those, and stop every workflow.
+var localSlots = make(chan struct{}, 200)
+
+// runLocally hands the job back untouched if there is no slot; it then gets an ordinary activity.
+func (t *turn) runLocally(ctx context.Context, j *job.Job) error {
+	select {
+	case localSlots <- struct{}{}:
+		defer func() { <-localSlots }()
+		defer t.Load.Hold(t.Spec.Agent, 1, j.Size())()
+		return t.job(ctx, j)
+	default:
+		j.State.Seq++
+		t.ledger.note(j, true)
+		return nil
+	}
+}
+
+// hold counts a line against the process's memory. Those of a shared workflow wait for room, as one
+// request may have brought a hundred thousand.
+func (t *turn) hold(ctx context.Context, line []*job.Job) (release func(), err error) {
+	size := 0
+	for _, j := range line {
+		size += j.Size()
+	}
+	if t.shared() {
+		return t.Load.Admit(ctx, t.Spec.Agent, 1, size)
+	}
+	return t.Load.Hold(t.Spec.Agent, 1, size), nil
+}
+
+// line runs jobs in order. Those that it doesn't get to go back still queued.
+func (t *turn) line(ctx context.Context, line []*job.Job) error {
+	passable := true
+	for _, j := range line {
+		var err error
+		switch queued := j.State.Status == job.Queued; {
+		case t.ledger.settled(j):
+		case queued && (!passable || t.over(lineSlice)):
+			j.State.Seq++
+			t.ledger.note(j, true)
+		case queued:
+			// Storing this also stores the end of the job before.
+			j.State.Status = job.Running
+			j.State.Seq++
+			t.ledger.note(j, false)
+			if err = t.ledger.store(ctx); err == nil {
+				err = t.job(ctx, j)
+			}
+		default:
+			err = t.job(ctx, j)
+		}
+		if err != nil {
+			return err
+		}
+		passable = j.State.Status == job.Done
+	}
+	return nil
+}
+
+func (t *turn) over(slice time.Duration) bool {
+	select {
+	case <-t.stopping:
+		return true
+	default:
+		return time.Since(t.began) > slice
+	}
+}
+
+// job advances one job as far as this activity should, and settles it.
+func (t *turn) job(ctx context.Context, j *job.Job) error {
+	machine := interp.New(t.plan, j, effects{t.Activities, t, j})
+	for j.State.Status == job.Running || j.State.Status == job.Retrying {
+		wasRetrying, replied := j.State.Status == job.Retrying, j.State.Reply != nil
+		if err := t.advance(ctx, machine, j); err != nil {
+			return err
+		}
+		stays := j.State.Status == job.Running && !t.local && !wasRetrying && replied == (j.State.Reply != nil) &&
+			(t.shared() || machine.Repeating()) && !t.over(jobSlice)
+		if !stays || !t.ledger.note(j, false) {
+			break
+		}
+		if err := t.ledger.store(ctx); err != nil {
+			return err
+		}
+	}
+	t.report(j)
+	ordinary := j.State.Status == job.Running || j.State.Status == job.Done
+	if (ordinary || !t.shared()) && t.ledger.note(j, true) {
+		return nil
+	}
+	return t.leave(ctx, j)
+}
+
+// advance breaks a job that makes the interpreter panic, which would else be tried for ever.
+func (t *turn) advance(ctx context.Context, machine *interp.Machine, j *job.Job) error {
+	ctx, end := observe.Advancing(ctx, &t.Spec, j)
+	defer end()
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Logger.Error("a step panicked", "job", j.ID, "panic", t.Config.Get().Secrets.Hide(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			j.State.Status, j.State.Error = job.Broken, &job.Failure{Message: "the hub failed on this step; its log has the cause", Step: j.State.Next}
+		}
+	}()
+	return machine.Advance(ctx)
+}
+
+// leave moves a job that fails, waits or has grown large to a workflow of its own.
+func (t *turn) leave(ctx context.Context, j *job.Job) error {
+	if _, err := t.Store.Start(ctx, &job.Run{Spec: t.Spec, Jobs: []*job.Job{j}}); err != nil {
+		return err
+	}
+	t.markLeft(j)
+	return nil
+}
+
+func (t *turn) markLeft(j *job.Job) {
+	j.State = job.State{Status: j.State.Status, Seq: j.State.Seq + 1, Left: true}
+	t.ledger.note(j, true)
+}
+
+// report logs what a person would want to hear of.
+func (t *turn) report(j *job.Job) {
+	switch state := &j.State; {
+	case state.Status == job.Broken:
+		t.Logger.Error("job broken", "job", j.ID, "step", state.Error.Step, "error", state.Error.Message)
+	case state.Status == job.Retrying && state.Tries.Used == 1:
+		t.Logger.Warn("job retrying", "job", j.ID, "step", state.Error.Step, "error", state.Error.Message)
+	}
+}
