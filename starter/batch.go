@@ -54,19 +54,30 @@ func (s *Starter) place(ctx context.Context, items []*item) error {
 		return s.store(ctx, items, !s.ordinary.AllowN(time.Now(), count(items, shareable)))
 	}
 	// One event, with a job for each of a few agents.
-	for i, it := range items {
+	for _, it := range items {
 		var err error
 		if b := s.join(ctx, it, shareable(it)); b != nil {
 			<-b.done
 			err = b.err
 		} else {
-			err = s.store(ctx, items[i:i+1], false)
+			err = s.storeAlone(ctx, it)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// storeAlone gives a job a workflow of its own. If that is slow, senders are held below the ordinary
+// rate by the store and not by choice, so it ends the allowance.
+func (s *Starter) storeAlone(ctx context.Context, it *item) error {
+	began := time.Now()
+	err := s.store(ctx, []*item{it}, false)
+	if time.Since(began) > time.Second {
+		s.ordinary.AllowN(time.Now(), int(s.ordinary.Tokens()))
+	}
+	return err
 }
 
 func count(items []*item, matches func(*item) bool) (n int) {
