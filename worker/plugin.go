@@ -75,7 +75,8 @@ func (p *Plugin) ConfigureWorker(_ context.Context, options sdkworker.PluginConf
 	p.options = sdkworker.Options{
 		WorkerStopTimeout: o.WorkerStopTimeout, DeadlockDetectionTimeout: o.DeadlockDetectionTimeout,
 		StickyScheduleToStartTimeout: o.StickyScheduleToStartTimeout, Identity: o.Identity,
-		MaxConcurrentActivityExecutionSize: 1, MaxConcurrentActivityTaskPollers: 1,
+		// The poller holds one, and the other lets activities start eagerly. Advance itself runs one at a time.
+		MaxConcurrentActivityExecutionSize: 2, MaxConcurrentActivityTaskPollers: 1,
 	}
 	return nil
 }

@@ -16,9 +16,14 @@ func checkCommand(s *settings) *cobra.Command {
 		Args:  takes(0, 1),
 	}
 	out := newOutput(cmd)
+	trusting := cmd.Flags().Bool("no-secrets", false, "take on trust the values that need an environment variable or a missing file, as in CI")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		path := append(args, s.Config)[0]
-		cfg, err := config.Load(path)
+		load := config.Load
+		if *trusting {
+			load = config.LoadWithoutSecrets
+		}
+		cfg, err := load(path)
 		problems, faulty := errors.AsType[config.Problems](err)
 		switch {
 		case out.json && (faulty || err == nil):

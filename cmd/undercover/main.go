@@ -44,7 +44,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; try `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(initCommand(s), checkCommand(s), serveCommand(s), sendCommand(s), readyCommand(s), backupCommand(s), restoreCommand(s))
+	root.AddCommand(initCommand(s), checkCommand(s), testCommand(s), schemaCommand())
+	root.AddCommand(serveCommand(s), sendCommand(s), readyCommand(s), backupCommand(s), restoreCommand(s))
 	root.AddCommand(jobsCommand(s), agentsCommand(s), queuesCommand(s), integrationsCommand(s))
 	return root
 }

@@ -31,6 +31,8 @@ type process struct {
 	noSchedules bool
 	logger      *slog.Logger
 
+	// monitored is a worker's listener for health and metrics, if it has one.
+	monitored ports
 	// cleanups run in reverse when the process stops.
 	cleanups []func() error
 	// failed gets the error of any part that stops by itself.
@@ -118,7 +120,7 @@ func (p *process) follow(ctx context.Context, hub *starter.Starter, watcher *con
 		if err != nil {
 			return nil, err
 		}
-		return cfg, bound.guardedBy(cfg)
+		return cfg, errors.Join(bound.guardedBy(cfg), p.monitored.guardedBy(cfg))
 	}
 	// Reload logs its own failure, and the hub goes on with the config that it has.
 	for looks := time.Tick(lookEvery); ; {

@@ -57,7 +57,7 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
 	if sourced, ok := target.Addr().Interface().(interface{ source() *Source }); ok {
 		*sourced.source() = Source{d.file, node}
 	}
-	if node.Tag == "!!null" && !isScalar(target) {
+	if node.Tag == "!!null" && !IsScalar(target.Type()) {
 		return
 	}
 	if custom, ok := target.Addr().Interface().(selfDecoder); ok {
@@ -65,7 +65,7 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
 		return
 	}
 	switch {
-	case isScalar(target):
+	case IsScalar(target.Type()):
 		d.scalar(node, target, what)
 	case target.Kind() == reflect.Slice:
 		d.list(node, target, what)
@@ -76,16 +76,11 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
 	}
 }
 
-func isScalar(target reflect.Value) bool {
-	_, text := target.Addr().Interface().(encoding.TextUnmarshaler)
-	return text || !slices.Contains([]reflect.Kind{reflect.Slice, reflect.Map, reflect.Struct}, target.Kind())
-}
-
 func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) {
 	fields := Fields(target.Type())
 	entries := pairs(node)
-	if short, ok := target.Addr().Interface().(shorthand); ok && node.Kind == yaml.ScalarNode {
-		entries = []pair{{&yaml.Node{Value: short.shorthandKey()}, node}}
+	if key := Shorthand(target.Type()); key != "" && node.Kind == yaml.ScalarNode {
+		entries = []pair{{&yaml.Node{Value: key}, node}}
 	} else if !d.isMapping(node, what) {
 		return
 	}

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"encoding"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -39,6 +41,23 @@ func (f Field) IsKind() bool { return f.Tag.Get("kind") == "true" }
 
 // Kinds lists the kinds that the key goes with, from its `for` tag; none means all.
 func (f Field) Kinds() []string { return f.words("for") }
+
+// Shorthand returns the key whose value may stand for a whole struct of this type, if there is one.
+func Shorthand(t reflect.Type) string {
+	if short, ok := reflect.New(t).Interface().(shorthand); ok {
+		return short.shorthandKey()
+	}
+	return ""
+}
+
+// IsScalar reports whether the type is written as a single value.
+func IsScalar(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) ||
+		!slices.Contains([]reflect.Kind{reflect.Slice, reflect.Map, reflect.Struct}, t.Kind())
+}
+
+// Connectors lists the kinds of connector that a call's key is for, from its `to` tag; none means all.
+func (f Field) Connectors() []string { return f.words("to") }
 
 func (f Field) words(tag string) []string {
 	if f.Tag.Get(tag) == "" {

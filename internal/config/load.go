@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -55,7 +56,7 @@ func (d *decoder) load(path string) (*Config, error) {
 	cfg, parsed := d.config, true
 	cfg.Files = files
 	for _, file := range files {
-		ok, err := d.decodeFile(file, reflect.ValueOf(cfg).Elem())
+		ok, err := d.decodeFile(file, reflect.ValueOf(cfg).Elem(), "the config")
 		if err != nil {
 			return nil, err
 		}
@@ -83,9 +84,8 @@ func yamlFiles(path string) ([]string, error) {
 	entries, err := os.ReadDir(path)
 	var files []string
 	for _, entry := range entries {
-		name, extension := entry.Name(), filepath.Ext(entry.Name())
-		isYAML := strings.EqualFold(extension, ".yaml") || strings.EqualFold(extension, ".yml")
-		if isYAML && !entry.IsDir() && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".test"+extension) {
+		name := entry.Name()
+		if _, isTest := testedFile(name); isYAML(name) && !isTest && !entry.IsDir() && !strings.HasPrefix(name, ".") {
 			files = append(files, filepath.Join(path, name))
 		}
 	}
@@ -95,8 +95,12 @@ func yamlFiles(path string) ([]string, error) {
 	return files, err
 }
 
+func isYAML(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
+}
+
 // decodeFile decodes each of a file's documents into target, and reports whether it was YAML.
-func (d *decoder) decodeFile(file string, target reflect.Value) (bool, error) {
+func (d *decoder) decodeFile(file string, target reflect.Value, what string) (bool, error) {
 	data, err := readLimited(file)
 	if err != nil {
 		return false, err
@@ -114,7 +118,7 @@ func (d *decoder) decodeFile(file string, target reflect.Value) (bool, error) {
 			d.fail(&document, "the file is nested more than %d levels deep, or its aliases make more than %d values", maxDepth, maxNodes)
 			return false, nil
 		}
-		d.decode(document.Content[0], target, "the config")
+		d.decode(document.Content[0], target, what)
 	}
 }
 
