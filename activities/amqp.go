@@ -1,11 +1,116 @@
 package activities
 
 import (
+	"context"
 	"errors"
+	"fmt"
 
+	"github.com/Azure/go-amqp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/undercover/undercover/internal/broker"
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 )
 
-func newAMQPDriver(*config.Connector, *config.Secrets) (driver, error) {
-	return nil, errors.New("TODO")
+// maxSenders bounds the links of one connection, where addresses are computed from data.
+const maxSenders = 256
+
+// amqpDriver connects when it is first needed, and again after a failure.
+type amqpDriver struct {
+	config *config.Connector
+	// turn guards the rest. Unlike a mutex, a call that times out can stop waiting for it.
+	turn       *semaphore.Weighted
+	connection *broker.Connection
+	senders    map[string]*amqp.Sender
+}
+
+func newAMQPDriver(connector *config.Connector, _ *config.Secrets) (driver, error) {
+	return &amqpDriver{config: connector, turn: semaphore.NewWeighted(1)}, nil
+}
+
+// call returns once the broker has taken the message.
+func (d *amqpDriver) call(ctx context.Context, call job.Call) (any, error) {
+	if call.AMQP == nil {
+		return nil, fmt.Errorf("%s is now a broker, and the step has no address; restart the job", call.Connector)
+	}
+	sender, connection, err := d.sender(ctx, call.AMQP.Address)
+	var state amqp.DeliveryState
+	if err == nil {
+		var receipt amqp.SendReceipt
+		if receipt, err = sender.SendWithReceipt(ctx, broker.Write(call), nil); err == nil {
+			state, err = receipt.Wait(ctx)
+		}
+	}
+	if err != nil {
+		return nil, d.failed(call, connection, err)
+	}
+	switch state := state.(type) {
+	case *amqp.StateAccepted:
+		return value.NewObject("message_id", call.Key), nil
+	case *amqp.StateRejected:
+		if state.Error != nil {
+			return nil, transient(fmt.Errorf("%s rejected the message: %s", call.Connector, broker.Explain(state.Error)))
+		}
+	}
+	// The library's Send would call a message that went to no queue sent.
+	return nil, transient(fmt.Errorf("%s has no queue that takes the message for %s", call.Connector, call.AMQP.Address))
+}
+
+// failed drops the connection, which the next attempt makes anew.
+func (d *amqpDriver) failed(call job.Call, connection *broker.Connection, err error) error {
+	if connection != nil {
+		_ = connection.Close() // it has failed already
+	}
+	refusal := broker.Refusal(err)
+	if refusal == nil {
+		return transient(fmt.Errorf("%s can't be reached: %w", call.Connector, err))
+	}
+	_, ofOthers := errors.AsType[*amqp.SessionError](err)
+	err = fmt.Errorf("%s refused the message for %s: %s", call.Connector, call.AMQP.Address, broker.Explain(err))
+	if condition := refusal.Condition; !ofOthers && (condition == amqp.ErrCondMessageSizeExceeded || condition == amqp.ErrCondInvalidField || condition == amqp.ErrCondNotFound) {
+		return err
+	}
+	return transient(err)
+}
+
+// sender returns the link to an address, with the connection that has it.
+func (d *amqpDriver) sender(ctx context.Context, address string) (_ *amqp.Sender, _ *broker.Connection, err error) {
+	if err := d.turn.Acquire(ctx, 1); err != nil {
+		return nil, nil, err
+	}
+	defer d.turn.Release(1)
+	if d.connection != nil && (d.connection.Closed() || d.senders[address] == nil && len(d.senders) == maxSenders) {
+		d.disconnect()
+	}
+	if d.connection == nil {
+		if d.connection, err = broker.Dial(ctx, d.config.URL); err != nil {
+			return nil, nil, err
+		}
+		d.senders = map[string]*amqp.Sender{}
+	}
+	if d.senders[address] == nil {
+		sender, err := d.connection.Sender(ctx, address)
+		if _, onlyLink := errors.AsType[*amqp.Error](err); onlyLink {
+			return nil, nil, err // calls to other addresses go on
+		} else if err != nil {
+			return nil, d.connection, err
+		}
+		d.senders[address] = sender
+	}
+	return d.senders[address], d.connection, nil
+}
+
+func (d *amqpDriver) disconnect() {
+	if d.connection != nil {
+		_ = d.connection.Close() // calls in flight fail, and are tried again
+		d.connection = nil
+	}
+}
+
+func (d *amqpDriver) close() {
+	_ = d.turn.Acquire(context.Background(), 1) // fails only when its context ends
+	defer d.turn.Release(1)
+	d.disconnect()
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/internal/wire"
 	"github.com/undercover/undercover/starter"
 )
@@ -52,8 +54,8 @@ func parseWait(text string) (time.Duration, error) {
 
 // submit stores a delivery's events and answers its sender.
 func (s *Server) submit(d *delivery, sub starter.Submission, wait time.Duration) error {
-	receipts, err := s.Hub.Submit(d.Request.Context(), sub)
-	if d.release(); err != nil {
+	receipts, err := s.store(d, sub)
+	if err != nil {
 		return err
 	}
 	if sub.Batch {
@@ -75,21 +77,16 @@ func (s *Server) answer(c *gin.Context, cfg *config.Config, receipts []starter.R
 				patience = replyWait
 			}
 			s.await(c, patience-time.Since(began), s.Hub.WaitForReply, receipts[i:i+1])
-			if receipts[i].Reply != nil {
-				writeReply(c, receipts[i].Reply)
+			if reply := receipts[i].Reply; reply != nil && !reply.Declined() {
+				writeReply(c, reply)
 				return
 			}
 		}
 	}
 	for _, receipt := range receipts {
-		if a := cfg.Agents[receipt.Agent]; a != nil && a.Ack != nil && wait <= 0 {
-			ack, err := interp.Ack(a, receipt.Accepted)
-			if err == nil {
-				writeReply(c, ack)
-				return
-			}
-			// The event is stored, so the sender must still hear that it was.
-			s.Hub.Parts().Logger.Error("an agent's ack failed", "job", receipt.ID, "error", err)
+		if ack := s.ack(cfg, receipt, wait); ack != nil {
+			writeReply(c, ack)
+			return
 		}
 	}
 	if wait > 0 {
@@ -98,17 +95,75 @@ func (s *Server) answer(c *gin.Context, cfg *config.Config, receipts []starter.R
 	s.answerJobs(c, receipts, wait)
 }
 
+// ack returns the answer that a job's agent gives to a sender who doesn't wait, or nil.
+func (s *Server) ack(cfg *config.Config, receipt starter.Receipt, wait time.Duration) *job.Reply {
+	a := cfg.Agents[receipt.Agent]
+	if a == nil || a.Ack == nil || wait > 0 {
+		return nil
+	}
+	ack, err := interp.Ack(a, receipt.Accepted)
+	if err != nil {
+		// The event is stored, so the sender must still hear that it was.
+		s.Hub.Parts().Logger.Error("an agent's ack failed", "job", receipt.ID, "error", err)
+		return nil
+	}
+	return ack
+}
+
+// result is for the formats that are request and response. It fills in a receipt with its job's
+// reply, which may be the agent's `ack`, or else with the job's end, if either comes in time.
+func (s *Server) result(d *delivery, receipt *starter.Receipt, wait time.Duration) {
+	if receipt.Reply = s.ack(d.config, *receipt, wait); receipt.Reply != nil || wait == 0 {
+		return
+	}
+	if wait < 0 {
+		wait = replyWait
+	}
+	one := []starter.Receipt{*receipt}
+	s.await(d.Context, wait, func(ctx context.Context, one []starter.Receipt) error {
+		if err := s.Hub.WaitForReply(ctx, one); err != nil || one[0].Reply == nil || !one[0].Reply.Declined() {
+			return err
+		}
+		return s.Hub.Wait(ctx, one)
+	}, one)
+	if *receipt = one[0]; receipt.Reply != nil && receipt.Reply.Declined() {
+		receipt.Reply = nil
+	}
+}
+
+// writesXML reports whether a reply is a document of the config's own, which no format wraps.
+func writesXML(reply *job.Reply) bool {
+	return reply != nil && wire.IsXML(reply.Headers["content-type"])
+}
+
+// replyText is what a reply with an error's status says.
+func replyText(reply *job.Reply) string {
+	return cmp.Or(value.Text(reply.Body.Value()), http.StatusText(reply.Status))
+}
+
+// failureText is what a sender is told of a job that has stopped without a result.
+func failureText(receipt *starter.Receipt) string {
+	if receipt.Error == nil {
+		return "The job was removed."
+	}
+	return receipt.Error.Message
+}
+
 // answerJobs lists the jobs: with 200 if the sender waited and they have all stopped, else with 202.
 func (s *Server) answerJobs(c *gin.Context, receipts []starter.Receipt, wait time.Duration) {
-	status := http.StatusAccepted
 	if wait > 0 {
 		s.await(c, wait, s.Hub.Wait, receipts)
-		if !slices.ContainsFunc(receipts, func(r starter.Receipt) bool { return !r.Status.Stopped() }) {
-			status = http.StatusOK
-		}
+	}
+	writeJobs(c, receipts, wait > 0)
+}
+
+func writeJobs(c *gin.Context, receipts []starter.Receipt, waited bool) {
+	status := http.StatusAccepted
+	if waited && !slices.ContainsFunc(receipts, func(r starter.Receipt) bool { return !r.Status.Stopped() }) {
+		status = http.StatusOK
 	}
 	for i := range receipts {
-		if receipts[i].Status == job.Done && wait > 0 && receipts[i].Output == nil {
+		if receipts[i].Status == job.Done && waited && receipts[i].Output == nil {
 			receipts[i].Output = starter.JSON("null")
 		}
 		if failure := receipts[i].Error; failure != nil {

@@ -3,14 +3,11 @@ package api
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strings"
-
-	"github.com/gin-gonic/gin"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/origin"
-	"github.com/undercover/undercover/internal/suggest"
 	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/internal/wire"
 	"github.com/undercover/undercover/starter"
@@ -22,63 +19,16 @@ const maxLines = 100_000
 // Inbound returns the handler of the listener that events come in on.
 func (s *Server) Inbound() http.Handler {
 	router := s.router()
-	router.POST("/events/*message", s.handle(s.inbound(s.event)))
-	router.Any("/http/*path", s.handle(s.inbound(s.anyRequest)))
+	router.POST("/events/*message", s.inbound(s.event, writeProblem))
+	router.Any("/http/*path", s.inbound(s.anyRequest, writeProblem))
+	router.POST("/route", s.inbound(s.route, writeProblem))
+	router.POST("/eventmsg", s.inbound(s.eventMsg, writeProblem))
+	router.POST("/rest/bpm/wle/v1/process", s.inbound(s.sendMessage, writeRESTError))
+	for _, path := range []string{"/soap/:service", "/teamworks/webservices/*path"} {
+		router.GET(path, s.inbound(s.wsdl, writeProblem))
+		router.POST(path, s.inbound(s.soap, refuseSOAP))
+	}
 	return router
-}
-
-// delivery is a request to the inbound listener, with its body read and its sender known.
-type delivery struct {
-	*gin.Context
-	config *config.Config
-	caller *config.Caller
-	body   []byte
-	// release gives back the body's share of memory. It may be called twice.
-	release func()
-}
-
-// inbound does what every format needs before its own reader runs.
-func (s *Server) inbound(read func(*delivery) error) func(*gin.Context) error {
-	return func(c *gin.Context) (err error) {
-		d := &delivery{Context: c, config: s.Hub.Config()}
-		open := len(d.config.Callers) == 0
-		if err := origin.Check(c.Request, origin.Hosts(open)); err != nil {
-			return starter.Refuse(starter.Forbidden, "Refused: %v.", err)
-		}
-		if !open {
-			// Wrong credentials count as none, since a public agent's senders may have their own.
-			d.caller, _ = tokenCaller(d.config, c.Request)
-		}
-		if err := s.room(); err != nil {
-			return err
-		}
-		d.body, d.release, err = s.readBody(c)
-		defer d.release()
-		if err != nil {
-			return err
-		}
-		return read(d)
-	}
-}
-
-func (s *Server) room() error {
-	if s.Room == nil {
-		return nil
-	}
-	if err := s.Room(); err != nil {
-		return starter.Refuse(starter.Unavailable, "The hub can't store events: %v.", err)
-	}
-	return nil
-}
-
-// known reports whether the sender may be told the names of agents.
-func (d *delivery) known() bool { return d.caller != nil || len(d.config.Callers) == 0 }
-
-// submission starts the Submission for some agents, and refuses a sender who may start none of
-// them before its body is parsed.
-func (d *delivery) submission(agents []*config.Agent) (starter.Submission, error) {
-	sub := starter.Submission{Config: d.config, Agents: agents, Caller: d.caller}
-	return sub, sub.Check()
 }
 
 // event takes POST /events/{message}.
@@ -136,22 +86,31 @@ func (d *delivery) lines(sub *starter.Submission) error {
 	return nil
 }
 
+// anyArrival reads a request to /http/. A script that reads the body for itself gets it even if it
+// isn't what its label says.
+func (d *delivery) anyArrival(agents []*config.Agent) (*interp.Arrival, error) {
+	contentType := d.GetHeader("Content-Type")
+	a, err := arrival(d.Request, contentType, d.body)
+	if err == nil || slices.ContainsFunc(agents, func(a *config.Agent) bool { return !a.Plan.ReadsRequest() }) {
+		return a, err
+	}
+	a = starter.RawArrival(contentType, d.body)
+	a.SetBody(wire.Body{Value: wire.ReadText(contentType, d.body)})
+	return a, describe(a, d.Request)
+}
+
 // anyRequest takes /http/{name}, and what is below it. The input is the body's fields over the query's.
 func (s *Server) anyRequest(d *delivery) error {
 	name, _, _ := strings.Cut(strings.TrimPrefix(d.Param("path"), "/"), "/")
 	agents := d.config.OnHTTP(name)
 	if len(agents) == 0 {
-		var hint string
-		if d.known() {
-			hint = suggest.Hint(name, d.config.HTTPNames())
-		}
-		return starter.Refuse(starter.NotFound, "No agent takes /http/%s.%s", name, hint)
+		return starter.Refuse(starter.NotFound, "No agent takes /http/%s.%s", name, d.hint(name, d.config.HTTPNames()))
 	}
 	sub, err := d.submission(agents)
 	if err != nil {
 		return err
 	}
-	a, err := arrival(d.Request, d.GetHeader("Content-Type"), d.body)
+	a, err := d.anyArrival(agents)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
@@ -19,8 +21,8 @@ func printBanner(out io.Writer, cfg *config.Config, bound ports, temporal *conne
 	line := func(label, address string) { fmt.Fprintf(&text, "  %-9s %s\n", label, address) }
 	fmt.Fprintf(&text, "Undercover is running %s.\n\n", plural(len(cfg.Agents), "agent"))
 	if bound.inbound != nil {
-		line("Events", baseURL(bound.inbound.Addr().String()))
-		line("Admin", baseURL(bound.admin.Addr().String()))
+		line("Events", listenerURL(bound.inbound))
+		line("Admin", listenerURL(bound.admin))
 	}
 	line("Temporal", temporal.address)
 	if temporal.ui != "" {
@@ -32,25 +34,62 @@ func printBanner(out io.Writer, cfg *config.Config, bound ports, temporal *conne
 	_, _ = io.WriteString(out, text.String()+"\n")
 }
 
-// curlLine sends an event to the simplest agent that takes one without credentials.
+func listenerURL(listener net.Listener) string { return tlsSettings().url(listener.Addr().String()) }
+
+// curlLine sends an event to the simplest agent that takes one, without credentials if it can.
 func curlLine(cfg *config.Config, bound ports) string {
-	var best *config.Agent
+	for _, caller := range append([]*config.Caller{nil}, config.Sorted(cfg.Callers)...) {
+		a := simplest(cfg, caller)
+		if a == nil || caller != nil && caller.Verifier != nil {
+			continue
+		}
+		path := "/events/" + url.PathEscape(a.Message)
+		if a.Kind == "http" {
+			path = "/http/" + url.PathEscape(a.HTTP)
+		}
+		return curlTo(bound.inbound, path+"?wait=5s") + curlLogin(caller) + " -d " + shellWord(value.Text(a.Sample()))
+	}
+	return curlTo(bound.admin, "/readyz")
+}
+
+func simplest(cfg *config.Config, caller *config.Caller) (best *config.Agent) {
 	for _, a := range config.Sorted(cfg.Agents) {
-		usable := a.IsEnabled() && cfg.Admits(a, nil) && (a.Kind == "message" || a.Kind == "http") && takesSample(a)
+		usable := a.IsEnabled() && cfg.Admits(a, caller) && (a.Kind == "message" || a.Kind == "http") && takesSample(a)
 		if usable && (best == nil || len(a.Plan.Stored) < len(best.Plan.Stored)) {
 			best = a
 		}
 	}
-	if best == nil {
-		return "curl " + baseURL(bound.admin.Addr().String()) + "/readyz"
-	}
-	path := "/events/" + url.PathEscape(best.Message)
-	if best.Kind == "http" {
-		path = "/http/" + url.PathEscape(best.HTTP)
-	}
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	return "curl " + quote(baseURL(bound.inbound.Addr().String())+path+"?wait=5s") + " -d " + quote(value.Text(best.Sample()))
+	return best
 }
+
+// curlLogin never prints a token: the shell has it, or else curl asks for it.
+func curlLogin(caller *config.Caller) string {
+	switch {
+	case caller == nil:
+		return ""
+	case caller.TokenVariable() != "":
+		return ` -H "Authorization: Bearer $` + caller.TokenVariable() + `"`
+	}
+	return " -u " + caller.Name
+}
+
+// curlTo reaches a listener from this machine, under a name that its certificate has.
+func curlTo(listener net.Listener, path string) string {
+	leaf, err := readLeaf(tlsSettings().Cert)
+	if err != nil {
+		return "curl " + shellWord(listenerURL(listener)+path)
+	}
+	file, _ := filepath.Abs(tlsSettings().Cert) // it has just been read
+	trust := "curl --cacert " + shellWord(file) + " "
+	local, _ := url.Parse(listenerURL(listener))
+	name := nameFor(leaf, local.Hostname())
+	if name == local.Hostname() {
+		return trust + shellWord(local.String()+path)
+	}
+	return trust + "--connect-to " + shellWord("::"+local.Host) + " -H 'Host: localhost' " + shellWord("https://"+net.JoinHostPort(name, local.Port())+path)
+}
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func takesSample(a *config.Agent) bool {
 	arrival, err := starter.NewArrival(wire.JSONType, value.JSON(a.Sample()))

@@ -38,7 +38,7 @@ func (p *process) bindOne(ctx context.Context, variable, address string) (net.Li
 	if err != nil {
 		return nil, fmt.Errorf("can't listen on %s (%w); %s sets another address", address, errors.Unwrap(err), variable)
 	}
-	return listener, nil
+	return tlsSettings().secure(listener)
 }
 
 // guardedBy refuses a config that would leave a listener open to the network.

@@ -53,6 +53,9 @@ func (a *Agent) body(c *Config) *Body {
 	if service := c.Services[a.Service]; service != nil {
 		return &service.Body
 	}
+	if a.Consume.HandsOn() && a.Consume.Again != nil {
+		return &a.Consume.Again.Body
+	}
 	return &a.Body
 }
 

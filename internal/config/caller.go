@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/undercover/undercover/internal/suggest"
@@ -16,6 +17,7 @@ const (
 type Caller struct {
 	Named
 	Token []string `json:"token" kind:"true" doc:"Sent as a Bearer token, or by Basic with the caller's name as user. List two during a rotation."`
+	Signing
 	Roles []string `json:"roles" doc:"The roles that it has. admin operates the hub, and observer only reads."`
 }
 
@@ -34,8 +36,20 @@ func (c *Config) AnyoneHas(roles ...string) bool {
 	return false
 }
 
+var wholeVariable = regexp.MustCompile(`^\$\{\s*env\.(\w+)\s*\}$`)
+
+// TokenVariable names the environment variable that the caller's token is, if it is one.
+func (c *Caller) TokenVariable() string {
+	if match := wholeVariable.FindStringSubmatch(c.At("token").mentioning("env.").node.Value); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 func (c *checker) caller(caller *Caller) {
-	c.kind(caller.Source, caller, label("caller", caller.Name), "")
+	if c.kind(caller.Source, caller, label("caller", caller.Name), "") == "signature" {
+		c.callerSigning(caller)
+	}
 	if caller.Has("token") && (len(caller.Token) == 0 || slices.Contains(caller.Token, "")) {
 		c.fail(caller.At("token"), "a token can't be empty.")
 	}

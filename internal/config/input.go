@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -63,10 +62,22 @@ func (in Inputs) Fit(v any, textual bool) (any, error) {
 		v = value.NewObject()
 	}
 	fitted := f.fit(&Input{Type: "object", Fields: in}, v, "input")
-	if len(f.faults) > 0 {
-		return nil, errors.New(strings.Join(f.faults, "; "))
+	return fitted, f.err()
+}
+
+// Field returns the declaration with a name, or nil.
+func (in Inputs) Field(name string) *Input {
+	if i := slices.IndexFunc(in, func(field *Input) bool { return field.Name == name }); i >= 0 {
+		return in[i]
 	}
-	return fitted, nil
+	return nil
+}
+
+// ReadAs reads text as one of the types that an input may have. path names it in the error.
+func ReadAs(typeName, text, path string) (any, error) {
+	f := fitter{textual: true}
+	v := f.fit(&Input{Type: typeName, Optional: true}, text, path)
+	return v, f.err()
 }
 
 // Inside returns the content of an XML document's root, if that is where the declared inputs are.
@@ -90,6 +101,13 @@ func (f *fitter) fail(format string, args ...any) {
 	}
 }
 
+func (f *fitter) err() error {
+	if len(f.faults) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(f.faults, "; "))
+}
+
 // unwrap looks inside an XML element whose only child isn't a declared field: a root, or a list's wrapper.
 func (f *fitter) unwrap(v any, declared Inputs) any {
 	if o, ok := v.(*value.Object); ok && f.textual && o.Len() == 1 && !slices.Contains(declared.names(), o.Keys()[0]) {
@@ -109,7 +127,9 @@ func (f *fitter) fit(in *Input, v any, path string) any {
 		return in.Default.Source()
 	}
 	fitted, ok := f.convert(in, v, path)
-	if !ok {
+	if text, _ := v.(string); !ok && in.Type == "date" && unknownZone(text) != "" {
+		f.fail("%s has the time zone %s, which is unknown or ambiguous; send an offset such as GMT+5:30", path, unknownZone(text))
+	} else if !ok {
 		f.fail("%s must be %s, not %s", path, typeNames[in.Type], shown(v))
 	}
 	return fitted
@@ -139,7 +159,7 @@ func (f *fitter) convert(in *Input, v any, path string) (any, bool) {
 		_, ok := v.(bool)
 		return v, ok
 	case "date":
-		return text, slices.ContainsFunc(dateLayouts, func(layout string) bool { _, err := time.Parse(layout, text); return err == nil })
+		return dateIn(text)
 	case "object":
 		o, ok := v.(*value.Object)
 		if !ok || len(in.Fields) == 0 {
@@ -156,13 +176,14 @@ func (f *fitter) convert(in *Input, v any, path string) (any, bool) {
 	return v, true
 }
 
-var dateLayouts = []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04:05Z07:00", "2006-01-02Z07:00"}
-
-// numberIn reads a number that came as text, where a + and leading zeros are usual. It returns nil for other text.
+// numberIn reads a number that came as text, where a +, leading zeros and .5 are usual. It returns nil for other text.
 func numberIn(text string) any {
 	sign, digits := "", strings.TrimPrefix(text, "+")
 	if rest, negative := strings.CutPrefix(text, "-"); negative {
 		sign, digits = "-", rest
+	}
+	if strings.HasPrefix(digits, ".") {
+		digits = "0" + digits
 	}
 	for len(digits) > 1 && digits[0] == '0' && digits[1] >= '0' && digits[1] <= '9' {
 		digits = digits[1:]

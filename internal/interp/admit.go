@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/undercover/undercover/internal/config"
@@ -10,8 +11,8 @@ import (
 	"github.com/undercover/undercover/internal/wire"
 )
 
-// maxKeyBytes is the longest key against duplicates.
-const maxKeyBytes = 1024
+// MaxKeyBytes is the longest key against duplicates.
+const MaxKeyBytes = 1024
 
 // Arrival is an event as the reader of its format left it.
 type Arrival struct {
@@ -20,17 +21,40 @@ type Arrival struct {
 	Body wire.Body
 	// Input is what the sender gave as input, if that isn't the body.
 	Input *wire.Body
+	// Parameters are set for XML that only an agent's declared inputs can give its true shape.
+	Parameters *wire.Parameters
 	// Key is the key against duplicates that came with the event.
 	Key string
+}
+
+// SetBody makes the event's body a part of its bytes, such as the payload of an envelope.
+func (a *Arrival) SetBody(body wire.Body) { a.Body, a.Event.Body = body, value.Store(body.Value) }
+
+// SetParameters is SetBody for the parameters of an eventmsg or a SOAP request.
+func (a *Arrival) SetParameters(p *wire.Parameters) error {
+	fields, err := p.Read(nil)
+	a.Parameters = p
+	a.SetBody(wire.Body{Value: fields, Textual: true})
+	return err
+}
+
+// inputFor returns what the sender gave an agent as input, or nil if that is the body.
+func (a *Arrival) inputFor(agent *config.Agent) (*wire.Body, error) {
+	if a.Parameters == nil || len(agent.Plan.Inputs) == 0 {
+		return a.Input, nil
+	}
+	fields, err := a.Parameters.Read(agent.Plan.Inputs)
+	return &wire.Body{Value: fields, Textual: true}, err
 }
 
 // Admit makes the job that an agent would run for an event, still without an id. It returns nil
 // if the agent's `if` says no, and an error if the event doesn't fit the agent.
 func Admit(a *config.Agent, arrival *Arrival) (*job.Job, error) {
-	given := arrival.Body
-	if arrival.Input != nil {
-		given = *arrival.Input
+	own, err := arrival.inputFor(a)
+	if err != nil {
+		return nil, err
 	}
+	given := *cmp.Or(own, &arrival.Body)
 	event := &eventView{event: &arrival.Event, body: arrival.Body.Value, parsed: true}
 	input, unfit := makeInput(a, given, event)
 	if unfit != nil {
@@ -45,7 +69,7 @@ func Admit(a *config.Agent, arrival *Arrival) (*job.Job, error) {
 		return nil, err
 	}
 	j := &job.Job{Event: arrival.Event, State: job.State{Status: job.Running, Next: FirstLabel(a.Plan)}}
-	if arrival.Input != nil {
+	if own != nil {
 		j.Given = value.Store(given.Value)
 	}
 	if a.With != nil || len(a.Plan.Inputs) > 0 {
@@ -62,8 +86,8 @@ func identify(j *job.Job, a *config.Agent, given string, scope expression.Scope)
 	if j.Key == "" {
 		j.Key = given
 	}
-	if len(j.Key) > maxKeyBytes {
-		return fmt.Errorf("the key against duplicates has %d bytes, and may have %d", len(j.Key), maxKeyBytes)
+	if len(j.Key) > MaxKeyBytes {
+		return fmt.Errorf("the key against duplicates has %d bytes, and may have %d", len(j.Key), MaxKeyBytes)
 	}
 	order, err := a.OrderBy.Identity(scope)
 	if order != "" {
@@ -81,12 +105,12 @@ func identify(j *job.Job, a *config.Agent, given string, scope expression.Scope)
 
 func makeInput(a *config.Agent, given wire.Body, event *eventView) (any, error) {
 	input := orEmpty(given.Value)
+	if given.Textual {
+		input = a.Plan.Inputs.Inside(input)
+	}
 	with, err := a.With.Object(agentScope(input, event, ""))
 	if err != nil {
 		return nil, err
-	}
-	if given.Textual {
-		input = a.Plan.Inputs.Inside(input)
 	}
 	if a.With != nil {
 		// Beside a body that has no fields, such as text, `with` is the whole input.
@@ -106,11 +130,14 @@ func Refit(a *config.Agent, j *job.Job) (any, error) {
 	if j.Edited {
 		return a.Plan.Inputs.Fit(j.Input.Value(), false)
 	}
-	given, _ := wire.Read(j.Event.ContentType(), j.Event.Raw.Data()) // it was read when it was accepted
-	given.Value = event.bodyValue()
 	if j.Given != nil {
-		given = wire.Body{Value: j.Given.Value(), Textual: true}
+		return makeInput(a, wire.Body{Value: j.Given.Value(), Textual: true}, event)
 	}
+	given, err := wire.Read(j.Event.ContentType(), j.Event.Raw.Data())
+	if err != nil && j.Event.Body == nil {
+		return nil, err // a broker's message is stored even if it can't be read
+	}
+	given.Value = event.bodyValue()
 	return makeInput(a, given, event)
 }
 

@@ -2,6 +2,7 @@ package job
 
 import (
 	"bytes"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -30,8 +31,25 @@ type Event struct {
 	Fields map[string]string `json:"fields,omitempty"`
 }
 
+// FormatFields are the names that an event's Fields may have.
+var FormatFields = []string{"type", "verb", "noun", "version", "app", "snapshot", "message_id", "correlation_id", "source", "subject", "reply_address"}
+
+// Fields makes an event's Fields from names and texts in turn, without those that are empty.
+func Fields(pairs ...string) map[string]string {
+	fields := map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			fields[pair[0]] = pair[1]
+		}
+	}
+	return fields
+}
+
 // ContentType returns the type of the event's bytes.
 func (e *Event) ContentType() string { return e.Headers["content-type"] }
+
+// Declined reports whether the reply only says that none will come, so that the sender needn't wait.
+func (r *Reply) Declined() bool { return r.Status == 0 }
 
 // Raw is an event's exact bytes, in the most readable form that keeps them. One field is set.
 type Raw struct {
@@ -71,8 +89,10 @@ func (r Raw) Data() []byte {
 func (j *Job) Size() int {
 	e := &j.Event
 	size := 200 + len(e.Path) + len(e.Query) + len(e.Raw.JSON) + len(e.Raw.Text) + len(e.Raw.Bytes) + len(e.Body) + len(j.Given) + len(j.Input)
-	for name, text := range e.Headers {
-		size += len(name) + len(text)
+	for _, texts := range []map[string]string{e.Headers, e.Fields} {
+		for name, text := range texts {
+			size += len(name) + len(text)
+		}
 	}
 	return size
 }

@@ -66,8 +66,7 @@ func reader(contentType string, data []byte) (string, func(string, []byte) (Body
 	case strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json"),
 		unlabelled && structured:
 		return "JSON", readJSON
-	case strings.HasSuffix(media, "/xml") || strings.HasSuffix(media, "+xml"),
-		unlabelled && bytes.HasPrefix(start, []byte("<")):
+	case IsXML(media), unlabelled && bytes.HasPrefix(start, []byte("<")):
 		return "XML", readXML
 	case media == FormType:
 		return "form data", readForm
@@ -81,9 +80,38 @@ func reader(contentType string, data []byte) (string, func(string, []byte) (Body
 				return body, nil
 			}
 		}
-		data, err := toUTF8(contentType, data)
-		return Body{Value: value.FromBytes(data)}, err
+		return Body{Value: ReadText(contentType, data)}, nil
 	}
+}
+
+// ReadText gives a body as text, whatever its type, or as bytes if it isn't text.
+func ReadText(contentType string, data []byte) any {
+	if text, err := toUTF8(contentType, data); err == nil {
+		data = text
+	}
+	return value.FromBytes(data)
+}
+
+// WithMediaType gives a content type another media type, and keeps its character set.
+func WithMediaType(contentType, media string) string {
+	if name := parameter(contentType, "charset"); name != "" {
+		return mime.FormatMediaType(media, map[string]string{"charset": name})
+	}
+	return media
+}
+
+// IsXML reports whether a content type is that of XML.
+func IsXML(contentType string) bool {
+	media := MediaType(contentType)
+	return strings.HasSuffix(media, "/xml") || strings.HasSuffix(media, "+xml")
+}
+
+// AsXML returns the content type for a body that is XML, however it was labelled.
+func AsXML(contentType string) string {
+	if IsXML(contentType) {
+		return contentType
+	}
+	return WithMediaType(contentType, XMLType)
 }
 
 func readJSON(contentType string, data []byte) (Body, error) {

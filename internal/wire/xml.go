@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/charset"
@@ -14,7 +15,10 @@ import (
 	"github.com/undercover/undercover/internal/value"
 )
 
-const schemaInstance = "http://www.w3.org/2001/XMLSchema-instance"
+const (
+	schema         = "http://www.w3.org/2001/XMLSchema"
+	schemaInstance = schema + "-instance"
+)
 
 // Element is an XML element, with prefixes resolved to namespaces.
 type Element struct {
@@ -28,7 +32,7 @@ type Element struct {
 // ParseXML reads a document in the encoding that its byte-order mark, its content type or its
 // declaration names, in that order. It resolves no entities but XML's own.
 func ParseXML(contentType string, data []byte) (*Element, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked(data)), data)
 	settled := !bytes.Equal(text, data)
 	if err == nil && !settled && parameter(contentType, "charset") != "" {
 		text, err = toUTF8(contentType, data)
@@ -53,6 +57,18 @@ func ParseXML(contentType string, data []byte) (*Element, error) {
 		return nil, errors.New("a document has exactly one root element, and no text outside it")
 	}
 	return document.Children[0], nil
+}
+
+// unmarked returns the decoder for a document without a byte-order mark. A declaration in UTF-16
+// can't be read until the order is known, so XML has its first character tell.
+func unmarked(data []byte) transform.Transformer {
+	switch {
+	case bytes.HasPrefix(data, []byte("<\x00")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case bytes.HasPrefix(data, []byte("\x00<")):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	return transform.Nop
 }
 
 // read fills in an element's content, up to its end tag.
@@ -117,12 +133,12 @@ func (e *Element) Trimmed() string {
 // Value gives an element with only text as that text. Any other is an object of its children by
 // local name, a list where a name repeats, with attributes as "@name" and text as "#text".
 func (e *Element) Value() any {
+	if e.isNil() {
+		return nil
+	}
 	fields := value.NewObject()
 	for _, attr := range e.Attrs {
-		switch {
-		case attr.Name == xml.Name{Space: schemaInstance, Local: "nil"} && (attr.Value == "true" || attr.Value == "1"):
-			return nil
-		case attr.Name.Space != "xmlns" && attr.Name.Local != "xmlns" && attr.Name.Space != schemaInstance:
+		if isData(attr) {
 			add(fields, "@"+attr.Name.Local, attr.Value)
 		}
 	}
@@ -136,6 +152,19 @@ func (e *Element) Value() any {
 		fields.Set("#text", text)
 	}
 	return fields
+}
+
+func (e *Element) isNil() bool {
+	return slices.ContainsFunc(e.Attrs, func(attr xml.Attr) bool {
+		return attr.Name == xml.Name{Space: schemaInstance, Local: "nil"} && isTrue(attr.Value)
+	})
+}
+
+func isTrue(text string) bool { return text == "1" || strings.EqualFold(text, "true") }
+
+// isData tells an attribute of the sender's from those that only describe the document.
+func isData(attr xml.Attr) bool {
+	return attr.Name.Space != "xmlns" && attr.Name.Local != "xmlns" && attr.Name.Space != schemaInstance
 }
 
 func readXML(contentType string, data []byte) (Body, error) {

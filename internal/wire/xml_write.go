@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/value"
 )
 
@@ -46,20 +47,23 @@ func ParseName(text string) xml.Name {
 	return xml.Name{Local: text}
 }
 
+// typed is a value that is written with the name of its type in XML Schema.
+type typed struct {
+	name  string
+	value any
+}
+
 type xmlWriter struct {
 	bytes.Buffer
 	err error
 }
 
-var (
-	xmlName  = regexp.MustCompile(`^[\pL_][\pL\pM\p{Nd}_.·-]*$`)
-	notInXML = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]`)
-)
+var notInXML = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]`)
 
 func attribute(name, text string) string { return " " + name + `="` + EscapeXML(text) + `"` }
 
 func (w *xmlWriter) name(name string) string {
-	if w.err == nil && !xmlName.MatchString(name) {
+	if w.err == nil && !config.XMLName.MatchString(name) {
 		w.err = fmt.Errorf("%q can't be a name in XML", name)
 	}
 	return name
@@ -75,6 +79,10 @@ func (w *xmlWriter) text(owner string, v any) string {
 
 func (w *xmlWriter) element(prefix, local, declarations string, v any) {
 	w.WriteString("<" + prefix + w.name(local) + declarations)
+	if t, ok := v.(typed); ok {
+		w.WriteString(attribute("xmlns:xsi", schemaInstance) + attribute("xmlns:xsd", schema) + attribute("xsi:type", "xsd:"+t.name))
+		v = t.value
+	}
 	if v == nil {
 		w.WriteString(attribute("xmlns:xsi", schemaInstance) + attribute("xsi:nil", "true"))
 	}

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"slices"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/signature"
+)
+
+// Signing is the keys of a caller that signs its requests.
+type Signing struct {
+	Signature       string       `json:"signature" kind:"true" enum:"github,stripe,slack,standard,hmac" doc:"How it signs the body of its requests."`
+	Secret          []string     `json:"secret" for:"signature" doc:"The signing secret. List two during a rotation."`
+	Tolerance       job.Duration `json:"tolerance" for:"signature" doc:"How far a signed timestamp may be from the hub's clock. Default 5m."`
+	Header          string       `json:"header" for:"signature" doc:"For hmac: the header with the signature, in hex or base64. Default X-Signature."`
+	Algorithm       string       `json:"algorithm" for:"signature" enum:"sha256,sha512,sha1" doc:"For hmac: the hash. Default sha256."`
+	TimestampHeader string       `json:"timestamp_header" for:"signature" doc:"For hmac: a header with Unix seconds, which are signed before the body with a dot between."`
+	IDHeader        string       `json:"id_header" for:"signature" doc:"For hmac: the header with the delivery's id, which is the key against duplicates."`
+
+	// Verifier is nil for a caller with a token.
+	Verifier *signature.Verifier `json:"-"`
+}
+
+func (c *checker) callerSigning(caller *Caller) {
+	for key, name := range map[string]string{"header": caller.Header, "algorithm": caller.Algorithm, "timestamp_header": caller.TimestampHeader, "id_header": caller.IDHeader} {
+		if caller.Has(key) && caller.Signature != "hmac" {
+			c.fail(caller.At(key), "`%s` goes with `signature: hmac`.", key)
+		} else if caller.Has(key) && !httpguts.ValidHeaderFieldName(name) {
+			c.fail(caller.At(key), "%q can't be the name of a header.", name)
+		}
+	}
+	if caller.HasRole(AdminRole, ObserverRole) {
+		c.fail(caller.At("roles"), "a signature covers only a request's body, so it can't operate the hub. Give this role to a caller with a token.")
+	}
+	c.signingSecrets(caller)
+	var err error
+	caller.Verifier, err = signature.New(signature.Options{
+		Scheme: caller.Signature, Secrets: caller.Secret, Tolerance: caller.Tolerance.Std(),
+		Header: caller.Header, Algorithm: caller.Algorithm, TimestampHeader: caller.TimestampHeader, IDHeader: caller.IDHeader,
+	})
+	if err != nil && !c.decoder.unread[caller.At("signature").node] {
+		c.fail(caller.At("secret"), "%v.", err)
+	} else if err == nil && caller.Has("tolerance") && (caller.Tolerance == 0 || !caller.Verifier.Timed()) {
+		c.fail(caller.At("tolerance"), "`tolerance` must be more than 0, and goes with a signature that covers a timestamp.")
+	}
+}
+
+func (c *checker) signingSecrets(caller *Caller) {
+	if len(caller.Secret) == 0 || slices.Contains(caller.Secret, "") {
+		c.fail(caller.At("secret"), "a caller that signs needs a `secret`, which can't be empty.")
+	}
+	for _, secret := range caller.Secret {
+		c.Secrets.addCredential(secret)
+		for _, other := range c.Callers {
+			alike := other.Signature == caller.Signature && other.Header == caller.Header
+			if secret != "" && alike && other.Name < caller.Name && slices.Contains(other.Secret, secret) {
+				c.fail(caller.At("secret"), "callers %q and %q have the same secret, so they can't be told apart.", other.Name, caller.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,53 @@
+// Package consume turns brokers' messages into jobs. A message is acknowledged only once it is
+// stored, so whatever fails on the way, the broker delivers it again and its id makes that harmless.
+package consume
+
+import (
+	"context"
+	"sync"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/starter"
+)
+
+// source is all that a consumer's link depends on. The rest of the config is read for each message.
+type source struct{ agent, broker, address string }
+
+func sourceOf(cfg *config.Config, a *config.Agent) (source, bool) {
+	if a == nil || a.Consume == nil || !a.IsEnabled() {
+		return source{}, false
+	}
+	return source{a.Name, cfg.Connectors[a.Consume.Connector].AMQP, a.Consume.Address}, true
+}
+
+// Run consumes for the agents of the config in force until ctx ends, and returns once the messages
+// in hand are settled. room returns an error while events can't be stored, and may be nil.
+func Run(ctx context.Context, hub *starter.Starter, room func() error) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	stops := map[source]func(){}
+	for ctx.Err() == nil {
+		reloaded := hub.Parts().Reloaded()
+		cfg := hub.Config()
+		for from, stop := range stops {
+			if now, _ := sourceOf(cfg, cfg.Agents[from.agent]); now != from {
+				stop()
+				delete(stops, from)
+			}
+		}
+		for _, a := range cfg.Agents {
+			if from, ok := sourceOf(cfg, a); ok && stops[from] == nil {
+				c := &consumer{source: from, hub: hub, room: room, logger: hub.Parts().Logger.With("agent", a.Name), first: cfg}
+				ctx, cancel := context.WithCancel(ctx)
+				ended := make(chan struct{})
+				// Waiting keeps a successor from overtaking the messages in hand.
+				stops[from] = func() { cancel(); <-ended }
+				running.Go(func() { defer close(ended); c.run(ctx) })
+			}
+		}
+		select {
+		case <-reloaded:
+		case <-ctx.Done():
+		}
+	}
+}
