@@ -32,6 +32,8 @@ type ledger struct {
 	temporal *store.Store
 	info     activity.Info
 	shared   bool
+	// base is the cursor that a job in its own workflow was handed over with.
+	base []job.Frame
 
 	mu      sync.Mutex
 	entries []*ledgerEntry
@@ -50,6 +52,9 @@ type ledgerEntry struct {
 
 func newLedger(ctx context.Context, s *store.Store, turn job.Turn) *ledger {
 	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Of > 0, byJob: map[string]*ledgerEntry{}}
+	if !l.shared {
+		l.base = job.Base(turn.Lines[0][0].State.Cursor)
+	}
 	for _, line := range turn.Lines {
 		l.room += len(line) * sharedStateBytes / max(turn.Of, 1)
 	}
@@ -58,7 +63,11 @@ func newLedger(ctx context.Context, s *store.Store, turn job.Turn) *ledger {
 
 // note keeps a job's state. It reports false, and keeps nothing, if a shared workflow has no room for it.
 func (l *ledger) note(j *job.Job, settled bool) bool {
-	update := job.Marshal(job.Update{Job: j.ID, State: j.State, Settled: settled})
+	noted := job.Update{Job: j.ID, State: j.State, Settled: settled}
+	if !settled {
+		noted = noted.Trim(l.base)
+	}
+	update := job.Marshal(noted)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	entry := l.byJob[j.ID]
@@ -133,6 +142,7 @@ func (l *ledger) restore(ctx context.Context) (map[string]job.Update, error) {
 	progress, err := job.Unpack[job.Progress](details)
 	stored := make(map[string]job.Update, len(progress))
 	for _, update := range progress {
+		update.State = update.Whole(l.base)
 		stored[update.Job] = update
 	}
 	return stored, err

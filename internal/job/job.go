@@ -166,6 +166,8 @@ type Update struct {
 	State State  `json:"state"`
 	// Settled marks, in a checkpoint, a job that the activity has finished with.
 	Settled bool `json:"settled,omitzero"`
+	// Trimmed counts, in a checkpoint, the frames that Trim has shortened.
+	Trimmed int `json:"trimmed,omitzero"`
 }
 
 // Outcome is the result of the Run workflow.

@@ -31,7 +31,7 @@ const (
 	GrantSignal     = "grant"              // to a Run: Grant
 	JoinSignal      = "join"               // to a shared Run: more jobs
 	ProgressSignal  = "progress"           // to a Run: Progress
-	DeliverySignal  = "undercover.message" // to any waiting workflow: Delivery
+	DeliverySignal  = "undercover.message" // to a waiting workflow, followed by the wait's token: Post
 	NoticeSignal    = "notice"             // to a Queue: Notice
 	DiscardSignal   = "discard"            // to a Page
 	SubscribeSignal = "subscribe"          // to a Mailbox: Subscription
