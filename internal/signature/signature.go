@@ -63,14 +63,22 @@ func New(options Options) (*Verifier, error) {
 		key := []byte(secret)
 		if options.Scheme == "standard" {
 			var err error
-			key, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(secret, "whsec_"), "="))
-			if err != nil || len(key) == 0 {
-				return nil, errors.New("a Standard Webhooks secret is base64, usually after whsec_")
+			if key, err = StandardKey(secret); err != nil {
+				return nil, err
 			}
 		}
 		v.keys = append(v.keys, key)
 	}
 	return v, nil
+}
+
+// StandardKey returns the key in a Standard Webhooks secret.
+func StandardKey(secret string) ([]byte, error) {
+	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"), "="))
+	if err != nil || len(key) == 0 {
+		return nil, errors.New("a Standard Webhooks secret is base64, usually after whsec_")
+	}
+	return key, nil
 }
 
 // Timed reports whether the signature covers a timestamp.
