@@ -4,27 +4,30 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/undercover/undercover/internal/job"
 )
 
-// lease is how long a mailbox remembers a subscription. A wait renews its own at half of that.
+// lease is how long a mailbox remembers what nobody renews. A wait renews its subscription at half of that.
 const lease = 24 * time.Hour
 
 // ErrTimeout is the error of a wait whose time ran out.
 var ErrTimeout = errors.New("no message came in time")
 
-// Inbox lets your own workflow wait for the messages of an agent that has `correlate`. Each
-// message is taken once by one Inbox. Use one Inbox in a workflow; its zero value is ready.
+// Inbox lets your own workflow wait for the messages of an agent that has `correlate`. It takes
+// each message once, so pass it on when you continue as new. Its zero value is ready.
 type Inbox struct {
 	// TaskQueue is the hub's. The default is "undercover".
 	TaskQueue string
-	// Consumed lists the messages taken so far. Carry it over when you continue as new.
+	// Since leaves out messages that came earlier. The default is the start of the workflow.
+	Since time.Time
+	// Consumed lists the messages taken so far.
 	Consumed []string
 
 	post postman
@@ -37,93 +40,109 @@ type Wait struct {
 	Value string
 	// Timeout is how long to wait; zero is for ever.
 	Timeout time.Duration
-	// Durable also takes kept messages that came before this run of the workflow began.
+	// Durable also takes kept messages that came before the Inbox's Since.
 	Durable bool
 }
 
-// Wait blocks until a message comes, and decodes its JSON into body unless that is nil.
+// Wait blocks until a message comes, and decodes its JSON into body unless that is nil. It returns
+// ErrTimeout if none came in time. Several waits may be open at once.
 func (in *Inbox) Wait(ctx workflow.Context, wait Wait, body any) error {
-	wanted := job.Wanted{Address: job.Address{Agent: wait.Agent, Value: wait.Value}, Began: workflow.Now(ctx), Skip: slices.Clone(in.Consumed)}
+	if wait.Agent == "" || wait.Value == "" {
+		return errors.New("a wait needs an Agent and a Value")
+	}
+	if in.Since.IsZero() {
+		in.Since = workflow.GetInfo(ctx).WorkflowStartTime
+	}
+	wanted := job.Wanted{Address: job.Address{Agent: wait.Agent, Value: wait.Value}, Began: workflow.Now(ctx)}
 	if !wait.Durable {
-		wanted.Since = workflow.GetInfo(ctx).WorkflowStartTime
+		wanted.Since = in.Since
 	}
 	var until time.Time
 	if wait.Timeout > 0 {
 		until = wanted.Began.Add(wait.Timeout)
 	}
-	post, err := nextMessage(ctx, &in.post, wanted, until, func(ctx workflow.Context, s job.Subscription) error {
-		return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-			TaskQueue: cmp.Or(in.TaskQueue, string(job.DefaultHub)), StartToCloseTimeout: time.Minute, Summary: "wait " + wait.Agent,
-		}), job.SubscribeActivity, job.Pack(s)).Get(ctx, nil)
-	})
-	if err != nil {
+	post, err := in.take(workflow.WithTaskQueue(ctx, cmp.Or(in.TaskQueue, string(job.DefaultHub))), wanted, until)
+	if err != nil || body == nil {
 		return err
-	}
-	if in.Consumed = append(in.Consumed, post.ID); body == nil {
-		return nil
 	}
 	return json.Unmarshal(job.Marshal(post.Body), body) //workflowcheck:ignore its caches don't affect the result
 }
 
-// postman sorts a workflow's deliveries to the waits that they are for.
-type postman struct {
-	waits int
-	// arrived has an entry for each open wait, which is nil until its message comes.
-	arrived map[string]*job.Post
+// take asks again if another open wait got the same message first.
+func (in *Inbox) take(ctx workflow.Context, wanted job.Wanted, until time.Time) (job.Post, error) {
+	for {
+		wanted.Skip = slices.Clone(in.Consumed)
+		post, err := nextMessage(ctx, &in.post, wanted, until, func(ctx workflow.Context, s job.Subscription) error {
+			return workflow.ExecuteActivity(ctx, job.SubscribeActivity, job.Pack(s)).Get(ctx, nil)
+		})
+		if err != nil {
+			return post, err
+		}
+		if !slices.Contains(in.Consumed, post.ID) {
+			in.Consumed = append(in.Consumed, post.ID)
+			return post, nil
+		}
+	}
 }
 
-// nextMessage subscribes, and returns the message, ErrTimeout, or the reason that ctx ended.
+// postman tells a workflow's waits apart.
+type postman struct{ waits int }
+
+// token is the same on every replay, and after a reset. It differs between the waits of several Inboxes too.
+func (p *postman) token(w job.Wanted) string {
+	p.waits++
+	return job.Digest(w.Address.Agent, w.Address.Value, fmt.Sprint(p.waits, w.Began.UnixMicro(), w.Since.UnixMicro(), w.Until.UnixMicro()))
+}
+
+// nextMessage returns the message, ErrTimeout, or the reason that ctx ended. Its activities go to ctx's task queue.
 func nextMessage(ctx workflow.Context, p *postman, wanted job.Wanted, until time.Time,
 	subscribe func(workflow.Context, job.Subscription) error,
 ) (job.Post, error) {
-	execution := workflow.GetInfo(ctx).WorkflowExecution
-	p.waits++
-	token := execution.RunID + "/" + strconv.Itoa(p.waits)
-	if p.arrived == nil {
-		p.arrived = map[string]*job.Post{}
-	}
-	p.arrived[token] = nil
-	defer delete(p.arrived, token)
-	for {
-		lapses := workflow.Now(ctx).Add(lease)
-		renewal := lapses.Add(-lease / 2)
-		last := !until.IsZero() && until.Before(renewal)
-		if last {
-			lapses, renewal = until.Add(time.Minute), until
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: 20 * time.Second,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: job.CollectEvery},
+		Summary:             "wait " + wanted.Address.Agent,
+	})
+	wanted.Until = until
+	subscription := job.Subscription{Wanted: wanted, Workflow: workflow.GetInfo(ctx).WorkflowExecution.ID, Token: p.token(wanted)}
+	for now := workflow.Now(ctx); until.IsZero() || now.Before(until); now = workflow.Now(ctx) {
+		renewal := now.Add(lease / 2)
+		if subscription.Lapses = now.Add(lease); !until.IsZero() && until.Before(renewal) {
+			subscription.Lapses, renewal = until, until
 		}
-		if err := subscribe(ctx, job.Subscription{Wanted: wanted, Workflow: execution.ID, Token: token, Lapses: lapses}); err != nil {
+		if err := subscribe(ctx, subscription); err != nil {
 			return job.Post{}, err
 		}
-		if post, err := p.receive(ctx, token, renewal); err != nil || post != nil {
-			return *cmp.Or(post, &job.Post{}), err
+		if err := awaitSignal(ctx, subscription.Signal(), renewal); err != nil {
+			return job.Post{}, err
 		}
-		if last {
-			return job.Post{}, ErrTimeout
+		if posts := drain[job.Post](ctx, subscription.Signal()); len(posts) > 0 {
+			return posts[0], nil
 		}
 	}
+	post, err := collect(ctx, wanted)
+	drain[job.Post](ctx, subscription.Signal()) // the same message may have come this way too
+	return post, err
 }
 
-// answerTime is what a mailbox gets to answer in, even if the wait's own time ran out while the
-// hub was down: a message that came in time must not be missed.
-const answerTime = time.Second
-
-func (p *postman) receive(ctx workflow.Context, token string, until time.Time) (*job.Post, error) {
+// awaitSignal returns once a signal can be drained, or at a time.
+func awaitSignal(ctx workflow.Context, name string, until time.Time) error {
 	timing, stop := workflow.WithCancel(ctx)
 	defer stop()
-	timer := workflow.NewTimer(timing, max(until.Sub(workflow.Now(ctx)), answerTime))
-	for {
-		for _, delivery := range drain[job.Delivery](ctx, job.DeliverySignal) {
-			if post, open := p.arrived[delivery.Token]; open && post == nil {
-				p.arrived[delivery.Token] = &delivery.Post
-			}
-		}
-		if p.arrived[token] != nil || timer.IsReady() {
-			return p.arrived[token], ctx.Err()
-		}
-		if err := workflow.Await(ctx, func() bool {
-			return signalled(ctx, job.DeliverySignal) || p.arrived[token] != nil || timer.IsReady()
-		}); err != nil {
-			return nil, err
-		}
+	timer := workflow.NewTimer(timing, until.Sub(workflow.Now(ctx)))
+	return cmp.Or(workflow.Await(ctx, func() bool { return signalled(ctx, name) || timer.IsReady() }), ctx.Err())
+}
+
+// collect leaves the verdict to the mailbox. A timer alone can't give it: the hub may have been
+// down or slow while a message came in time.
+func collect(ctx workflow.Context, wanted job.Wanted) (job.Post, error) {
+	var result job.Payload
+	if err := workflow.ExecuteActivity(ctx, job.CollectActivity, job.Pack(wanted)).Get(ctx, &result); err != nil {
+		return job.Post{}, err
 	}
+	post, err := job.Unpack[*job.Post](result)
+	if post == nil {
+		return job.Post{}, cmp.Or(err, ErrTimeout)
+	}
+	return *post, nil
 }

@@ -179,8 +179,8 @@ func (m *mailbox) deliver(ctx workflow.Context) {
 		if i < 0 || m.delivering == roundDeliveries || size >= roundBytes {
 			return false
 		}
-		delivery := job.Pack(job.Delivery{Token: s.Token, Post: m.Posts[i]})
-		sent := workflow.SignalExternalWorkflow(ctx, s.Workflow, "", job.DeliverySignal, delivery)
+		delivery := job.Pack(m.Posts[i])
+		sent := workflow.SignalExternalWorkflow(ctx, s.Workflow, "", s.Signal(), delivery)
 		size += job.PackedSize(delivery)
 		m.delivering++
 		workflow.Go(ctx, func(ctx workflow.Context) {

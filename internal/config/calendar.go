@@ -118,7 +118,7 @@ func (c *Cron) UnmarshalText(text []byte) error {
 		return errors.New("give the time zone as `zone`, beside `cron`")
 	case strings.HasPrefix(c.Text, "@every"):
 		return errors.New("give a length of time as `every`, in place of `cron`")
-	case len(fields) == 5:
+	case len(fields) == 5 && !slices.ContainsFunc(fields, func(field string) bool { return strings.Trim(field, ",") == "" }):
 		fields[4] = withoutSeven(fields[4])
 	case !strings.HasPrefix(c.Text, "@"):
 		return fmt.Errorf("%q must have 5 fields: minute, hour, day, month and weekday", text)

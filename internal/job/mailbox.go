@@ -62,17 +62,14 @@ func (w Wanted) Awaits(p Post) bool {
 type Subscription struct {
 	Wanted   Wanted `json:"wanted"`
 	Workflow string `json:"workflow"`
-	// Token comes back with the message, and tells it from one for an earlier wait.
+	// Token tells the wait from the workflow's others.
 	Token string `json:"token"`
 	// Lapses is when the mailbox may forget the subscription, unless it is renewed.
 	Lapses time.Time `json:"lapses"`
 }
 
-// Delivery is a mailbox's answer to a Subscription.
-type Delivery struct {
-	Token string `json:"token"`
-	Post  Post   `json:"post"`
-}
+// Signal names the signal that carries the Post to the workflow.
+func (s Subscription) Signal() string { return DeliverySignal + "/" + s.Token }
 
 // Collection is a mailbox's last word to a wait whose time has run out.
 type Collection struct {

@@ -68,8 +68,8 @@ func (s *Store) Schedule(ctx context.Context, agent string) (*Schedule, error) {
 		return nil, fmt.Errorf("%w: %s", ErrForeignSchedule, s.Hub.ScheduleID(agent))
 	}
 	schedule := &Schedule{Spec: found.GetSchedule().GetSpec(), State: found.GetSchedule().GetState(), Info: found.GetInfo(), version: found.GetConflictToken()}
-	schedule.Schedule, err = unpack[job.Schedule](s, action.GetInput())
-	return schedule, err
+	schedule.Schedule, _ = unpack[job.Schedule](s, action.GetInput()) // one that a person has spoilt is written again
+	return schedule, nil
 }
 
 // CreateSchedule makes a schedule, and reports false if its id is taken.
