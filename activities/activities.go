@@ -36,6 +36,7 @@ type Activities struct {
 
 	connectors connectors
 	circuits   circuit.Board
+	commits    commitSlots
 }
 
 // ByName maps each activity's type to its function.

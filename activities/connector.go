@@ -117,11 +117,6 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	return result, err
 }
 
-// Commit hands queued calls to the starter, which knows nothing of the job's queue.
-func (e effects) Commit(ctx context.Context, from *job.Job, calls []job.QueuedCall) error {
-	return e.Starter.Commit(ctx, from, e.turn.Spec.Queue, calls)
-}
-
 // attempt makes a call once. Its time-out begins only now that it has a slot.
 func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
 	timeout := call.Timeout.Or(c.config.Timeout.Or(config.DefaultTimeout))
