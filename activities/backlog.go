@@ -24,14 +24,10 @@ const (
 // takeSlot returns nil once a call may be made. Otherwise its job is to wait in the connector's
 // backlog, as the connector is down or too many are waiting for it already.
 func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) error {
-	line, tries := e.circuits.Of(call.Connector), &e.job.State.Tries
 	holdable := e.holdable(ctx, c, call)
 	// A job that would soon give up and go on mustn't wait for a whole outage.
 	limit := c.config.Retry.Attempts
-	patient := holdable && limit != 1 && (limit == 0 || !call.Caught)
-	if _, down := line.Down(); down && patient && tries.Since.IsZero() && line.TryProbe() {
-		patient = false
-	}
+	patient := holdable && limit != 1 && (limit == 0 || !call.Caught) && !e.probes(c)
 	if err := e.holdIfDown(c, patient); err != nil {
 		return err
 	}
@@ -57,6 +53,16 @@ func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) err
 		<-c.slots
 	}
 	return err
+}
+
+// probes reports whether the connector is down, and this job's call is one of the few that find out.
+func (e effects) probes(c *connection) bool {
+	line, kind := e.circuits.Of(c.config.Name), circuit.First
+	if e.job.State.Tries.Count > 0 {
+		kind = circuit.Repeat
+	}
+	_, down := line.Down()
+	return down && line.TryProbe(kind)
 }
 
 // holdable reports whether a job may be sent to a connector's backlog in place of making its call.

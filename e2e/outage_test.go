@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,11 +22,6 @@ const outageConfig = `
 connectors:
   dead:
     http: ${ env.DEAD }
-  slow:
-    http: ${ env.SLOW }
-    concurrency: 2
-    timeout: 10m
-    retry: {attempts: 1}
   alive:
     http: ${ env.ALIVE }
 agents:
@@ -36,11 +30,6 @@ agents:
       - for_each: ${ input.from..input.to }
         steps:
           - {call: dead, mode: queue, body: "${ item }"}
-  crowd:
-    steps:
-      - for_each: ${ 1..input.count }
-        steps:
-          - {call: slow, mode: queue, body: "${ item }"}
   ping:
     steps:
       - call: alive
@@ -72,9 +61,7 @@ func TestDeadReceiverStarvesNobody(t *testing.T) {
 			deliveries.Add(1)
 		}
 	})
-	answer := make(chan struct{})
-	slow := hubtest.NewReceiver(t, func(http.ResponseWriter, hubtest.Call) { <-answer })
-	hub := hubtest.Start(t, outageConfig, "DEAD", dead.URL, "SLOW", slow.URL, "ALIVE", hubtest.NewReceiver(t, nil).URL)
+	hub := hubtest.Start(t, outageConfig, "DEAD", dead.URL, "ALIVE", hubtest.NewReceiver(t, nil).URL)
 	normal := medianPing(t, hub)
 	fill := func(from, to int) string {
 		id := hub.Send("fill", fmt.Sprintf(`{"from":%d,"to":%d}`, from, to))
@@ -82,11 +69,11 @@ func TestDeadReceiverStarvesNobody(t *testing.T) {
 		return id
 	}
 
-	const first, batch = 25, 100
+	const first, batch = 25, 50
 	fill(1, first)
 	hub.AwaitOutput(t, "connector is down")
 	total, last := first, ""
-	for range hubtest.Scale(1, 200) {
+	for range hubtest.Scale(1, 400) {
 		last = fill(total+1, total+batch)
 		total += batch
 	}
@@ -115,18 +102,53 @@ func TestDeadReceiverStarvesNobody(t *testing.T) {
 	require.Zero(t, repeats.Load())
 	_, arrived := delivered.Load(value.Text(held[0].Input.Value().(*value.Object).Get("body")))
 	require.False(t, arrived, "the removed call is never sent")
+}
 
-	if hubtest.Scale(0, 1) == 1 {
-		hubtest.Eventually(t, "the jobs to end", func() bool { return hub.Queue("async").Retrying == 0 })
-	}
-	// A receiver that hangs fills its own slots, and the rest of its calls wait in its backlog.
-	const crowd = 140
-	hub.Send("crowd", fmt.Sprintf(`{"count":%d}`, crowd))
-	waiting := hub.AwaitJobs("status=retrying&connector=slow", crowd-2-128)
-	require.True(t, strings.HasPrefix(waiting[0].Error.Message, "slow has all the 2 calls in flight"), waiting[0].Error.Message)
-	medianPing(t, hub)
-	require.Len(t, slow.Calls(), 2)
-	close(answer)
-	hub.AwaitJobs("status=done&connector=slow", crowd)
-	require.Len(t, slow.Calls(), crowd)
+const backlogConfig = `
+connectors:
+  slow:
+    http: ${ env.SLOW }
+    concurrency: 2
+    timeout: 10m
+  hopeless:
+    http: ${ env.DEAD }
+    retry: {for: 5s}
+  alive:
+    http: ${ env.ALIVE }
+agents:
+  slow:
+    steps:
+      - for_each: ${ 1..input.count }
+        steps: [{call: slow, mode: queue}]
+  hopeless:
+    steps:
+      - for_each: ${ 1..input.count }
+        steps: [{call: hopeless, mode: queue}]
+  ping:
+    steps: [{call: alive}]
+`
+
+func TestBacklogs(t *testing.T) {
+	t.Parallel()
+	answer := make(chan struct{})
+	slow := hubtest.NewReceiver(t, func(http.ResponseWriter, hubtest.Call) { <-answer })
+	hub := hubtest.Start(t, backlogConfig, "SLOW", slow.URL, "DEAD", "http://"+hubtest.FreeAddress(t), "ALIVE", hubtest.NewReceiver(t, nil).URL)
+
+	t.Run("calls that wait for a dead receiver break when their time is up", func(t *testing.T) {
+		hub.Send("hopeless", `{"count":50}`)
+		for _, j := range hub.AwaitJobs("status=broken&connector=hopeless", 50) {
+			require.Regexp(t, `^hopeless can't be reached.*gave up after attempt`, j.Error.Message)
+		}
+	})
+	t.Run("a receiver that hangs fills only its own slots", func(t *testing.T) {
+		const inFlight, inMemory, inBacklog = 2, 128, 10
+		hub.Send("slow", fmt.Sprintf(`{"count":%d}`, inFlight+inMemory+inBacklog))
+		waiting := hub.AwaitJobs("status=retrying&connector=slow", inBacklog)
+		require.Contains(t, waiting[0].Error.Message, "slow has all the 2 calls in flight")
+		hub.Await(hub.Send("ping", `{}`), job.Done)
+		require.Len(t, slow.Calls(), inFlight)
+		close(answer)
+		hub.AwaitJobs("status=done&connector=slow", inFlight+inMemory+inBacklog)
+		require.Len(t, slow.Calls(), inFlight+inMemory+inBacklog)
+	})
 }

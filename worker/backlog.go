@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	backlogSlots   = 256
-	backlogPollers = 4
+	backlogPollers = 6
+	// A backlog has twice as many slots as its connector takes calls, within these bounds.
+	fewestBacklogSlots = 16
+	mostBacklogSlots   = 256
 )
 
 // backlogs runs a worker for the backlog of each connector, with slots of its own, so that the jobs
@@ -46,8 +48,12 @@ func (b *backlogs) serve(connector string) {
 		return
 	}
 	a, options := b.activities, b.options
+	size := fewestBacklogSlots
+	if c := a.Config.Get().Connectors[connector]; c != nil {
+		size = min(max(size, 2*c.Concurrency), mostBacklogSlots)
+	}
 	// These fail only on a size below 1.
-	slots, _ := sdkworker.NewFixedSizeSlotSupplier(backlogSlots)
+	slots, _ := sdkworker.NewFixedSizeSlotSupplier(size)
 	options.Tuner, _ = sdkworker.NewCompositeTuner(sdkworker.CompositeTunerOptions{
 		ActivitySlotSupplier: pacedSlots{slots, func(ctx context.Context) error { return a.AwaitBacklog(ctx, connector) }},
 		WorkflowSlotSupplier: slots, LocalActivitySlotSupplier: slots, NexusSlotSupplier: slots, SessionActivitySlotSupplier: slots,

@@ -51,10 +51,21 @@ type Circuit struct {
 	cause    string
 	maxDelay time.Duration
 
-	// New calls probe apart from the backlog, so that one that would work isn't stuck behind
-	// many that never will.
-	lastNew, lastOld time.Time
+	// probed holds the time of the latest probe of each kind.
+	probed [kinds]time.Time
 }
+
+// Probe is a kind of call. Each kind probes at its own pace, so that a call that would work isn't
+// stuck behind many of another kind that wouldn't.
+type Probe int
+
+// The kinds.
+const (
+	First   Probe = iota // its first attempt
+	Repeat               // an attempt after a failure
+	backlog              // one that has been waiting
+	kinds
+)
 
 // Answered notes that the connector took or refused a call, and reports whether it had been down.
 func (c *Circuit) Answered() (back bool) {
@@ -95,7 +106,7 @@ func (c *Circuit) Failed(f Failure) (fell bool) {
 	}
 	c.cause, c.maxDelay = f.Cause, f.MaxDelay
 	if fell = !c.down && len(c.failed) == crowd && time.Since(c.since) >= settle; fell {
-		c.up, c.down, c.lastNew, c.lastOld = false, true, time.Now(), time.Now()
+		c.up, c.down = false, true
 	}
 	return fell
 }
@@ -114,11 +125,11 @@ func (c *Circuit) BackSince(t time.Time) bool {
 	return c.up && c.upSince.After(t)
 }
 
-// TryProbe reports whether a call that hasn't been tried yet may probe now.
-func (c *Circuit) TryProbe() bool {
+// TryProbe reports whether a call may probe now.
+func (c *Circuit) TryProbe(kind Probe) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.take(&c.lastNew) <= 0
+	return c.take(kind) <= 0
 }
 
 // Wait returns when the next call of the backlog may go: at once if the connector is up, and
@@ -144,18 +155,18 @@ func (c *Circuit) next() (wait time.Duration, cameUp <-chan struct{}) {
 	if c.cameUp == nil {
 		c.cameUp = make(chan struct{})
 	}
-	return c.take(&c.lastOld), c.cameUp
+	return c.take(backlog), c.cameUp
 }
 
-// take returns the time left until the probe after last. If there is none, that probe is the caller's.
-func (c *Circuit) take(last *time.Time) time.Duration {
+// take returns the time left until the next probe of a kind. If there is none, that probe is the caller's.
+func (c *Circuit) take(kind Probe) time.Duration {
 	pause := shortestPause
 	if c.failed != nil {
 		pause = min(max(pause, time.Since(c.since)/pauseShare), longestPause, c.maxDelay)
 	}
-	wait := time.Until(last.Add(pause))
+	wait := time.Until(c.probed[kind].Add(pause))
 	if wait <= 0 {
-		*last = time.Now()
+		c.probed[kind] = time.Now()
 	}
 	return wait
 }

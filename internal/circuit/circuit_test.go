@@ -47,8 +47,10 @@ func TestProbesThinOutAndAnAnswerReleasesTheRest(t *testing.T) {
 			require.NoError(t, c.Wait(t.Context()))
 		}
 		require.InDelta(t, 770, probes, 20)
-		require.True(t, c.TryProbe(), "new calls don't wait for the backlog's turn")
-		require.False(t, c.TryProbe())
+		for _, kind := range []Probe{First, Repeat} {
+			require.True(t, c.TryProbe(kind), "it doesn't wait for another kind's turn")
+			require.False(t, c.TryProbe(kind))
+		}
 
 		began := time.Now()
 		time.AfterFunc(time.Second, func() { c.Answered() })

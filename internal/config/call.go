@@ -47,7 +47,8 @@ func (s *Step) inherit(connector *Connector) {
 	if connector.queues(s) {
 		s.Mode, s.Outbox = QueueMode, &connector.Outbox
 	}
-	if connector.Kind == "http" {
+	headers, _ := s.Headers.Source().(*value.Object)
+	if !slices.ContainsFunc(headers.Keys(), func(name string) bool { return strings.EqualFold(name, "Content-Type") }) {
 		s.Format = cmp.Or(s.Format, connector.Format)
 	}
 	s.PastOptions = slices.Contains(connector.Command, "--")

@@ -55,7 +55,7 @@ func (c *checker) webConnector(connector *Connector, address string) {
 		c.header(connector.At("headers").At(name), name, text)
 		if strings.EqualFold(name, "Authorization") {
 			logins = append(logins, "an Authorization header")
-		} else if strings.EqualFold(name, "Content-Type") {
+		} else if strings.EqualFold(name, "Content-Type") && connector.Kind == "http" {
 			connector.Format = cmp.Or(connector.Format, FormatOf(text))
 		}
 	}
