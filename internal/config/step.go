@@ -63,7 +63,7 @@ type Step struct {
 	Await      bool         `json:"await,omitzero" for:"workflow" doc:"Waits for the workflow's result."`
 	Start      string       `json:"start,omitzero" for:"signal" doc:"A workflow type to start, without arguments, if none with that id is running."`
 	Retry      Retry        `json:"retry,omitzero" for:"activity" doc:"How a failed activity is tried again."`
-	Timeout    job.Duration `json:"timeout,omitzero" for:"call,wait,activity" doc:"The limit for a wait, or for one attempt of a call (default: the connector's) or an activity (default 5m)."`
+	Timeout    job.Duration `json:"timeout,omitzero" for:"call,wait,activity,script" doc:"The limit for a wait or a script (default 5s), or for one attempt of a call (default: the connector's) or an activity (default 5m)."`
 
 	ScriptStep
 	IntegrateStep
