@@ -104,8 +104,8 @@ const RunVersion = 1
 // Run is the input of the Run workflow: one job, or several that arrived together.
 type Run struct {
 	Version int    `json:"version"`
-	Spec    Spec   `json:"spec"`
 	Jobs    []*Job `json:"jobs"`
+	Spec    Spec   `json:"spec"`
 }
 
 // Shared reports whether the jobs share their workflow. A job's own workflow has the job's id.
