@@ -52,7 +52,7 @@ func (s *Starter) ensureAttributes(ctx context.Context) error {
 func (s *Starter) missingAttributes(ctx context.Context) (missing []string, err error) {
 	st := s.parts.Store
 	for _, name := range job.Attributes() {
-		_, err := st.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: name + " = '-'", PageSize: 1})
+		_, err := st.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: name + " = '-' AND ExecutionStatus = 'Running'", PageSize: 1})
 		if err != nil && strings.Contains(err.Error(), name) {
 			missing = append(missing, name)
 		} else if err != nil {

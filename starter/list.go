@@ -35,6 +35,8 @@ type Filter struct {
 	Limit int
 	// Next is from the page before.
 	Next string
+
+	listing bool
 }
 
 // JobPage is a part of a list of jobs.
@@ -59,6 +61,7 @@ func (c *cursor) ended() bool { return c.Begun && len(c.Token) == 0 && c.Workflo
 // Jobs lists jobs: those that haven't ended, then the rest, each newest first. The list follows
 // changes by a moment.
 func (s *Starter) Jobs(ctx context.Context, filter Filter) (JobPage, error) {
+	filter.listing = true
 	query, err := s.query(filter)
 	if err != nil {
 		return JobPage{}, err
@@ -110,8 +113,12 @@ func (s *Starter) query(f Filter) (string, error) {
 			terms = append(terms, fmt.Sprintf("%s = '%s'", term.key.GetName(), job.Keyword(term.text)))
 		}
 	}
-	if !f.Since.IsZero() {
-		terms = append(terms, fmt.Sprintf("StartTime >= '%s'", f.Since.UTC().Format(time.RFC3339Nano)))
+	if since := f.Since.UTC().Format(time.RFC3339Nano); f.listing && !f.Since.IsZero() {
+		// Lists are in the order of CloseTime, so a row that closed earlier tells the lister to stop.
+		// Without one, the store would look through every older job for more.
+		terms = append(terms, fmt.Sprintf("(StartTime >= '%[1]s' OR CloseTime < '%[1]s')", since))
+	} else if !f.Since.IsZero() {
+		terms = append(terms, fmt.Sprintf("StartTime >= '%s'", since))
 	}
 	status := job.StatusAttribute.GetName()
 	switch f.Status {
@@ -167,6 +174,10 @@ func (l *lister) more(ctx context.Context, query string) error {
 		}
 		l.at = cursor{Token: response.GetNextPageToken(), Begun: true}
 		for _, row := range rows {
+			if closed := row.GetCloseTime(); closed != nil && closed.AsTime().Before(l.filter.Since) {
+				l.at.Token = nil
+				break
+			}
 			if err := l.add(ctx, row); err != nil {
 				return err
 			}

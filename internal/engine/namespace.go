@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/persistence"
 	"go.temporal.io/server/common/persistence/serialization"
@@ -16,14 +15,16 @@ import (
 // ensureNamespace writes the namespace before the server starts, which saves waiting for the
 // server's caches to notice it, and sets its retention.
 func ensureNamespace(ctx context.Context, cfg *config.SQL, opts Options) error {
-	attributes := map[string]enumspb.IndexedValueType{}
-	for _, name := range opts.Keywords {
-		attributes[name] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
-	}
-	namespace, err := schema.NewNamespaceConfig(clusterName, Namespace, false, attributes)
+	namespace, err := schema.NewNamespaceConfig(clusterName, Namespace, false, nil)
 	if err != nil {
 		return err
 	}
+	// The server would pick the columns by chance, and planQueries must know them.
+	aliases := map[string]string{}
+	for i, name := range opts.Keywords {
+		aliases[keywordColumn(i)] = name
+	}
+	namespace.Detail.Config.CustomSearchAttributeAliases = aliases
 	if err := schema.CreateNamespaces(cfg, namespace); err != nil {
 		return err
 	}

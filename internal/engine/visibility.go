@@ -19,9 +19,10 @@ func trimVisibility(ctx context.Context, tx *sql.Tx) error {
 		return err
 	}
 	statements := []string{drops, sparseIndex("TemporalNamespaceDivision")}
-	for i := 1; i <= 10; i++ {
-		statements = append(statements, sparseIndex(fmt.Sprintf("Keyword%02d", i)))
+	for i := range 10 {
+		statements = append(statements, sparseIndex(keywordColumn(i)))
 	}
+	statements = append(statements, planQueries()...)
 	statements = append(statements, fullTextTriggers("executions_visibility_fts_text", "Text01", "Text02", "Text03")...)
 	statements = append(statements, fullTextTriggers("executions_visibility_fts_keyword_list",
 		"TemporalChangeVersion", "TemporalPauseInfo", "TemporalReportedProblems", "TemporalUsedWorkerDeploymentVersions",
@@ -32,9 +33,7 @@ func trimVisibility(ctx context.Context, tx *sql.Tx) error {
 
 // sparseIndex indexes a column in listing order, and costs nothing for rows that leave it empty.
 func sparseIndex(column string) string {
-	return fmt.Sprintf(`CREATE INDEX by_%[1]s ON executions_visibility
-		(namespace_id, %[1]s, (COALESCE(close_time, '9999-12-31 23:59:59+00:00')) DESC, start_time DESC, run_id)
-		WHERE %[1]s IS NOT NULL`, column)
+	return fmt.Sprintf("CREATE INDEX by_%[1]s ON executions_visibility (namespace_id, %[1]s, %[2]s) WHERE %[1]s IS NOT NULL", column, listingOrder)
 }
 
 // fullTextTriggers keep a full-text table in step with the rows that have something to put in it.
