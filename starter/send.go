@@ -47,9 +47,7 @@ func (s *Starter) Emit(ctx context.Context, emission interp.Emission) (any, erro
 	if emission.From.Depth >= maxDepth {
 		return nil, fmt.Errorf("%d jobs have led to one another by emit, which looks like a loop without end", maxDepth)
 	}
-	data, contentType := wire.Write(emission.Body)
-	// The step's key grows with each generation, and its digest doesn't.
-	sub, err := s.message(emission.Message, data, contentType, job.Digest(emission.Key))
+	sub, err := s.emitted(emission)
 	var receipts []Receipt
 	if err == nil {
 		sub.Parent = emission.From
