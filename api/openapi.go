@@ -37,7 +37,7 @@ func inQuery(name, description string, like any) openapi.Parameter {
 
 var (
 	problemBody = openapi.Body{Media: problemType, Like: Problem{}}
-	eventBodies = media(wire.JSONType, "application/x-www-form-urlencoded", "application/xml", "*/*")
+	eventBodies = media(wire.JSONType, wire.FormType, "application/xml", "*/*")
 
 	eventParameters = []openapi.Parameter{
 		inQuery("wait", "How long to wait for the jobs' results, such as 10s. 10m at most.", ""),

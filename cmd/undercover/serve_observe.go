@@ -94,6 +94,7 @@ func (p *process) monitor(ctx context.Context, server *api.Server) (err error) {
 	if err := bound.guardedBy(server.Hub.Config()); err != nil {
 		return err
 	}
+	p.monitored = bound
 	p.listen(bound.admin, server.Monitor())
 	return nil
 }

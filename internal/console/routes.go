@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -40,8 +41,14 @@ func (c *Console) routes(context.Context, url.Values) (page, error) {
 }
 
 func routeOf(a *config.Agent) route {
-	if a.Kind == "http" {
+	switch a.Kind {
+	case "http":
 		return route{Method: "ANY", Path: "/http/" + a.HTTP}
+	case "route":
+		at := a.Route.Address()
+		return route{Method: "POST", Path: "/route", Match: fmt.Sprintf("type %s, verb %s, noun %s, version %s", at[0], at[1], at[2], at[3])}
+	case "soap":
+		return route{Method: "POST", Path: "/soap/" + a.SOAP.Service, Match: "operation " + a.SOAP.Name}
 	}
 	return route{Method: "POST", Path: "/events/" + a.Message}
 }

@@ -20,10 +20,13 @@ import (
 	"github.com/undercover/undercover/internal/job"
 )
 
-// Accepted counts a job that was stored.
-func Accepted(spec *job.Spec, _ *job.Job) {
+// Accepted counts a job that was stored. A failed record or an unreadable message begins broken.
+func Accepted(spec *job.Spec, j *job.Job) {
 	accepted.WithLabelValues(jobLabels(spec)...).Inc()
 	recent.add(time.Now(), Tally{Accepted: 1})
+	if j.State.Status == job.Broken {
+		count(spec, j)
+	}
 }
 
 // advance is what the calls of one stretch of steps leave for its end.

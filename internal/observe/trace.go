@@ -57,12 +57,14 @@ func TraceOf(ctx context.Context) job.Trace {
 	return job.Trace{Parent: carrier[parentHeader], State: carrier[stateHeader]}
 }
 
-// continued goes on with a job's trace.
+// continued goes on with a job's trace, or else with one that a broker's message named.
 func continued(ctx context.Context, j *job.Job) context.Context {
-	if j.Trace.Parent == "" {
-		return ctx
+	if j.Trace.Parent != "" {
+		return w3c.Extract(ctx, propagation.MapCarrier{parentHeader: j.Trace.Parent, stateHeader: j.Trace.State})
+	} else if j.Event.Headers[parentHeader] != "" {
+		return w3c.Extract(ctx, propagation.MapCarrier(j.Event.Headers))
 	}
-	return w3c.Extract(ctx, propagation.MapCarrier{parentHeader: j.Trace.Parent, stateHeader: j.Trace.State})
+	return ctx
 }
 
 // Inject adds the trace context to an outbound request, unless the config gave it one.

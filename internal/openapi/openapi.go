@@ -14,7 +14,7 @@ import (
 // API is all that one listener serves.
 type API struct {
 	Title, Description string
-	// Problem is the body of every error answer.
+	// Problem is the body of an error answer.
 	Problem    Body
 	Operations []Operation
 }
@@ -29,6 +29,8 @@ type Operation struct {
 	// Takes lists the bodies that it reads. None is required.
 	Takes   []Body
 	Answers []Answer
+	// Refusals are the bodies of its error answers, if its format has its own.
+	Refusals []Body
 	// Open is set if it never asks for credentials.
 	Open bool
 }
@@ -96,7 +98,11 @@ func (a API) operation(op Operation, method string, types *schemas) *value.Objec
 	for _, answer := range op.Answers {
 		responses.Set(strconv.Itoa(answer.Status), object("description", answer.Description, "content", content(types, answer.Bodies...)))
 	}
-	responses.Set("default", object("description", "A refusal that names its cause. 429 and 503 come with Retry-After.", "content", content(types, a.Problem)))
+	refusals := op.Refusals
+	if refusals == nil {
+		refusals = []Body{a.Problem}
+	}
+	responses.Set("default", object("description", "A refusal that names its cause. 429 and 503 come with Retry-After.", "content", content(types, refusals...)))
 	if described.Set("responses", responses); op.Open {
 		described.Set("security", []any{})
 	}
