@@ -35,7 +35,7 @@ func baseURL(listen string) string {
 
 // do returns the answer's body and headers. A problem answer becomes an error with its detail.
 func (s *settings) do(ctx context.Context, r request) (*http.Response, []byte, error) {
-	call, err := http.NewRequestWithContext(ctx, r.method, baseURL(r.listen)+r.path, bytes.NewReader(r.body))
+	call, err := http.NewRequestWithContext(ctx, r.method, tlsSettings().url(r.listen)+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -45,9 +45,13 @@ func (s *settings) do(ctx context.Context, r request) (*http.Response, []byte, e
 	if s.Token != "" {
 		call.Header.Set("Authorization", "Bearer "+s.Token)
 	}
-	response, err := http.DefaultClient.Do(call)
+	client, err := tlsSettings().client(call.URL)
 	if err != nil {
-		return nil, nil, fmt.Errorf("no hub answers at %s (%w); is `undercover serve` running?", baseURL(r.listen), errors.Unwrap(err))
+		return nil, nil, err
+	}
+	response, err := client.Do(call)
+	if err != nil {
+		return nil, nil, fmt.Errorf("no hub answers at %s (%w); is `undercover serve` running?", tlsSettings().url(r.listen), errors.Unwrap(err))
 	}
 	body, err := io.ReadAll(response.Body)
 	var problem api.Problem
@@ -61,7 +65,7 @@ func (s *settings) do(ctx context.Context, r request) (*http.Response, []byte, e
 func admin[T any](ctx context.Context, s *settings, method, path string, body []byte) (result T, err error) {
 	response, data, err := s.do(ctx, request{listen: s.AdminListen, method: method, path: path, body: body}) //nolint:bodyclose // do closes it.
 	if err == nil && (response.StatusCode >= 300 || job.Unmarshal(data, &result) != nil) {
-		err = fmt.Errorf("%s answered %s, and not as a hub's admin listener does", baseURL(s.AdminListen), response.Status)
+		err = fmt.Errorf("%s answered %s, and not as a hub's admin listener does", tlsSettings().url(s.AdminListen), response.Status)
 	}
 	return result, err
 }

@@ -16,7 +16,7 @@ func readyCommand(s *settings) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			response, _, err := s.do(cmd.Context(), request{listen: s.AdminListen, method: http.MethodGet, path: "/readyz"}) //nolint:bodyclose // do closes it.
 			if err == nil && response.StatusCode != http.StatusOK {
-				err = fmt.Errorf("%s answered %s", baseURL(s.AdminListen), response.Status)
+				err = fmt.Errorf("%s answered %s", tlsSettings().url(s.AdminListen), response.Status)
 			}
 			return err
 		},

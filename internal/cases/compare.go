@@ -32,7 +32,8 @@ func compare(want *config.Expectation, got outcome, w *world) config.Problems {
 		c.fail(want.At("error"), "the error is %q, which doesn't hold %q.", failure.Message, want.Error)
 	}
 	c.data(want.Source, "", want, value.NewObject("output", got.Output.Value(), "key", got.key))
-	if reply := got.Reply; want.Reply != nil && reply == nil {
+	// A reply without a status only ends the sender's wait.
+	if reply := got.Reply; want.Reply != nil && (reply == nil || reply.Status == 0) {
 		c.fail(want.At("reply"), "the job made no reply.")
 	} else if want.Reply != nil {
 		c.data(want.Reply.Source, "reply.", want.Reply,

@@ -90,6 +90,9 @@ func (w *world) describe(call job.Call, mode string) *value.Object {
 	if call.SOAP != nil {
 		d.Set("operation", call.SOAP.Operation)
 	}
+	if call.AMQP != nil {
+		d.Set("address", call.AMQP.Address)
+	}
 	if call.SQL != nil {
 		var texts []string
 		var bound []value.Doc
