@@ -1,9 +1,48 @@
 package activities
 
 import (
+	"context"
 	"errors"
+	"fmt"
 
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/database"
+	"github.com/undercover/undercover/internal/interp"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 )
 
-func newSQLDriver(*config.Connector, *config.Secrets) (driver, error) { return nil, errors.New("TODO") }
+type sqlDriver struct {
+	db      *database.DB
+	backoff job.Backoff
+}
+
+func newSQLDriver(connector *config.Connector, _ *config.Secrets) (driver, error) {
+	db, err := database.Open(connector.Name, connector.SQL, connector.Timeout.Or(config.DefaultTimeout))
+	if err != nil {
+		return nil, fromDatabase(err, connector.Retry.Backoff())
+	}
+	return &sqlDriver{db, connector.Retry.Backoff()}, nil
+}
+
+func (d *sqlDriver) close() { d.db.Close() }
+
+func (d *sqlDriver) call(ctx context.Context, call job.Call) (any, error) {
+	if call.SQL == nil {
+		return nil, fmt.Errorf("%s is a database now, and this call has no statement", call.Connector)
+	}
+	result, err := d.db.Run(ctx, call.SQL.Statements)
+	if err != nil {
+		return nil, fromDatabase(err, d.backoff)
+	}
+	return value.NewObject("rows", result.Rows, "affected", result.Affected), nil
+}
+
+// fromDatabase makes a step's failure of a database's error, to be retried if it may pass.
+func fromDatabase(err error, backoff job.Backoff) error {
+	failure := job.Failure{Message: err.Error()}
+	if e, ok := errors.AsType[*database.Error](err); ok && e.Class == database.Transient {
+		return &interp.Transient{Failure: failure, Backoff: backoff}
+	}
+	return &failure
+}

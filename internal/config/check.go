@@ -22,6 +22,9 @@ func (c *checker) check() {
 	for _, connector := range Sorted(c.Connectors) {
 		c.connector(connector)
 	}
+	for _, integration := range Sorted(c.Integrations) {
+		c.integration(integration)
+	}
 	for _, service := range Sorted(c.Services) {
 		c.service(service, label("service", service.Name))
 	}
@@ -29,12 +32,15 @@ func (c *checker) check() {
 	for _, agent := range Sorted(c.Agents) {
 		c.agent(agent)
 	}
-	if len(c.Agents) == 0 {
+	if len(c.Agents)+len(c.Integrations) == 0 {
 		c.fail(c.Source, "the config has no agents. `undercover init` writes one to start from.")
 	}
 	if len(c.decoder.problems) == 0 {
 		for _, agent := range c.Agents {
 			agent.plan(c.Config)
+		}
+		for _, integration := range c.Integrations {
+			integration.plan()
 		}
 	}
 }
@@ -95,8 +101,16 @@ func (c *checker) kind(at Source, thing any, what, fallback string) string {
 func (c *checker) templates(at Source, thing any, s scope, except ...string) {
 	v := reflect.ValueOf(thing).Elem()
 	for _, f := range Fields(v.Type()) {
-		if t, ok := v.FieldByIndex(f.Index).Interface().(*Template); ok && !slices.Contains(except, f.Key) {
-			c.uses(at.At(f.Key), t, s)
+		if slices.Contains(except, f.Key) {
+			continue
+		}
+		switch field := v.FieldByIndex(f.Index).Interface().(type) {
+		case *Template:
+			c.uses(at.At(f.Key), field, s)
+		case []*Template:
+			for _, t := range field {
+				c.uses(at.At(f.Key), t, s)
+			}
 		}
 	}
 }

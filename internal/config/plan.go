@@ -16,6 +16,8 @@ type Plan struct {
 	Body
 	// Services holds those that its steps run.
 	Services map[string]*Body `json:"services,omitempty"`
+	// Integrations holds those that its steps run.
+	Integrations map[string]*Integration `json:"integrations,omitempty"`
 
 	// Stored is the plan's JSON.
 	Stored value.Doc `json:"-"`
@@ -51,10 +53,13 @@ func (a *Agent) plan(c *Config) {
 
 // NewPlan makes the plan that runs a body.
 func (c *Config) NewPlan(body Body) *Plan {
-	p := &Plan{Body: body, Services: map[string]*Body{}}
+	p := &Plan{Body: body, Services: map[string]*Body{}, Integrations: map[string]*Integration{}}
 	c.walk(&body, func(step *Step) {
 		if service := c.Services[step.Service]; service != nil {
 			p.Services[step.Service] = &service.Body
+		}
+		if integration := c.Integrations[step.Integrate]; integration != nil {
+			p.Integrations[step.Integrate] = integration
 		}
 		p.Replies = p.Replies || step.Kind == "reply" || step.mayReply()
 	})

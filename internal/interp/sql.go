@@ -2,7 +2,37 @@ package interp
 
 import (
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 )
 
-func (m *Machine) sqlCall(*config.Step) (*job.SQLCall, error) { return nil, nil } // TODO
+func (m *Machine) sqlCall(step *config.Step) (*job.SQLCall, error) {
+	if len(step.SQL) == 0 {
+		return nil, nil
+	}
+	call := &job.SQLCall{}
+	for _, t := range step.SQL {
+		statement, err := makeStatement(t, m.scope)
+		if err != nil {
+			return nil, err
+		}
+		call.Statements = append(call.Statements, *statement)
+	}
+	return call, nil
+}
+
+// makeStatement evaluates a statement's values, and keeps them apart from its text.
+func makeStatement(t *config.Template, scope expression.Scope) (*job.Statement, error) {
+	if t == nil {
+		return nil, nil
+	}
+	statement := &job.Statement{Text: t.Literals()}
+	pieces, err := t.Pieces(scope)
+	for _, piece := range pieces {
+		if piece.IsValue {
+			statement.Values = append(statement.Values, value.Store(piece.Value))
+		}
+	}
+	return statement, err
+}

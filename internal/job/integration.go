@@ -8,6 +8,7 @@ import (
 
 // IntegrationState is how far the integration at a job's cursor has got.
 type IntegrationState struct {
+	Started time.Time `json:"started"`
 	// Source, Target and Query are evaluated once, as their expressions may give another value later.
 	Source string     `json:"source,omitzero"`
 	Target string     `json:"target,omitzero"`
@@ -57,6 +58,8 @@ type IntegrationTotals struct {
 	Started time.Time `json:"started"`
 	// Updated is the time of the latest checkpoint.
 	Updated time.Time `json:"updated"`
+	// Done is set if the latest has reached its end.
+	Done bool `json:"done,omitzero"`
 }
 
 // FailedRecordKey is the key of every failed record's job, which tells it from its run's other children.
@@ -70,8 +73,6 @@ type RecordOrigin struct {
 	Line   int `json:"line,omitzero"`
 	// Input is the run's, if the integration uses it.
 	Input value.Doc `json:"input,omitzero"`
-	// File is the one that the run wrote.
-	File string `json:"file,omitzero"`
 	// Doubtful is set if, by the look of the record's file, 1.234 may mean a thousand and more.
 	Doubtful bool `json:"doubtful,omitzero"`
 }

@@ -1,0 +1,125 @@
+package transfer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/records"
+	"github.com/undercover/undercover/internal/value"
+)
+
+// binding is where a mapper finds its fields in the records that have one set of names.
+type binding struct {
+	fields *records.Fields
+	// picks has a place for each of the map's entries, and key is the key's. They are -1 for none.
+	picks []int
+	key   int
+	input typing
+	// object is `record`. It holds the fields in shown, and is filled anew for each record.
+	object *value.Object
+	shown  []namedPlace
+	scope  expression.Scope
+	// missing lists the required fields that aren't there, and found counts the wanted that are.
+	missing []string
+	found   int
+	err     error
+}
+
+type namedPlace struct {
+	name  string
+	place int
+}
+
+func (m *mapper) bind(fields *records.Fields) *binding {
+	if m.binding != nil && m.binding.fields == fields {
+		return m.binding
+	}
+	b := &binding{fields: fields, object: value.NewObject(), input: newTyping(fields, m.From.Types)}
+	b.scope, m.binding = m.Scope(b.object, nil), b
+	places := map[string]int{"": -1}
+	for _, name := range m.wanted {
+		place, err := fields.Find(name)
+		if places[name], b.err = place, cmp.Or(b.err, err); place >= 0 {
+			b.found++
+		} else if slices.Contains(m.required, name) {
+			b.missing = append(b.missing, name)
+		}
+	}
+	b.key = places[m.From.Key]
+	for _, e := range m.entries {
+		b.picks = append(b.picks, places[e.pick])
+	}
+	if m.whole || m.Map == nil {
+		b.all(m.whole)
+	}
+	for _, name := range m.evaluated {
+		if places[name] >= 0 {
+			b.shown = append(b.shown, namedPlace{name, places[name]})
+		}
+	}
+	return b
+}
+
+// all is for a record that is used whole, in which no field may hide another.
+func (b *binding) all(shown bool) {
+	for place, name := range b.fields.Names {
+		if slices.Index(b.fields.Names, name) < place {
+			b.err = fmt.Errorf("two fields are called %q; rename one", name)
+		}
+		if shown {
+			b.shown = append(b.shown, namedPlace{name, place})
+		}
+	}
+}
+
+// typing is the declared types of the records that have one set of names.
+type typing struct {
+	fields *records.Fields
+	// types has an entry, or nil, for each field.
+	types []*config.FieldType
+}
+
+func newTyping(fields *records.Fields, declared map[string]*config.FieldType) typing {
+	t := typing{fields: fields}
+	if len(declared) > 0 {
+		t.types = make([]*config.FieldType, len(fields.Names))
+	}
+	for name, declaration := range declared {
+		if place, _ := fields.Find(name); place >= 0 {
+			t.types[place] = declaration
+		}
+	}
+	return t
+}
+
+// read converts a source's cells, whose formats say how they are written.
+func (t typing) read(cells []records.Cell, notation records.Notation) error {
+	return t.each(cells, func(cell records.Cell, declared *config.FieldType) (records.Cell, error) {
+		own := notation
+		own.Dates = cmp.Or(declared.Format, own.Dates)
+		return own.Read(cell, declared.Type)
+	})
+}
+
+// write converts a target's cells, whose formats say how to write them.
+func (t typing) write(cells []records.Cell, notation records.Notation) error {
+	return t.each(cells, func(cell records.Cell, declared *config.FieldType) (records.Cell, error) {
+		cell, err := notation.Read(cell, declared.Type)
+		return declared.Format.Write(cell), err
+	})
+}
+
+func (t typing) each(cells []records.Cell, convert func(records.Cell, *config.FieldType) (records.Cell, error)) (err error) {
+	for i, declared := range t.types {
+		if declared == nil {
+			continue
+		}
+		if cells[i], err = convert(cells[i], declared); err != nil {
+			return fmt.Errorf("%s: %w", t.fields.Names[i], err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/undercover/undercover/internal/database"
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/recordfile"
+	"github.com/undercover/undercover/internal/records"
+	"github.com/undercover/undercover/internal/value"
+)
+
+// openSource opens the source at the slice's checkpoint.
+func (s *slice) openSource(ctx context.Context) (_ *source, err error) {
+	src := &source{key: -1, release: func() {}, mapper: newMapper(s.Transfer)}
+	src.ctx, src.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	defer src.closeWith(ctx)()
+	switch {
+	case s.Origin != nil:
+		record := new(records.Builder).Record(s.Record)
+		src.reader, src.mapper.notation.Doubtful = &oneRecord{&record}, s.Origin.Doubtful
+		if record.Flaw == nil && s.From.Connector != "" {
+			err = src.mapper.expect(record.Fields, "the record")
+		}
+	case s.From.File != nil:
+		err = s.readFile(src)
+	default:
+		err = s.readRows(src)
+	}
+	if err == nil {
+		err = src.seek(s.at.Position)
+	}
+	if err != nil {
+		src.close()
+		return nil, err
+	}
+	return src, nil
+}
+
+func (s *slice) readRows(src *source) error {
+	db, err := s.world.Database(s.From.Connector)
+	if err != nil {
+		return err
+	}
+	selection := database.Selection{Query: s.State.Query, Table: s.From.Table, Key: s.From.Key, IDs: s.IDs}
+	if after := s.at.Position.After; after != nil {
+		if err := job.Unmarshal(after, &selection.After); err != nil {
+			return err
+		}
+	}
+	rows, err := db.Select(src.ctx, selection)
+	if err != nil {
+		return err
+	}
+	if src.reader, src.release = rows, rows.Close; rows.Ordered {
+		src.key, _ = rows.Fields.Find(s.From.Key) // Select has found it
+	}
+	return src.mapper.expect(rows.Fields, "the query")
+}
+
+func (s *slice) readFile(src *source) error {
+	src.name = s.State.Source
+	file, err := os.Open(s.resolve(src.name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no file %s", s.resolve(src.name))
+	} else if err != nil {
+		return err
+	}
+	src.release = func() { _ = file.Close() } // it was only read
+	options := recordfile.ReadOptions{
+		Format: s.From.Format, Encoding: s.From.Encoding, Delimiter: s.From.Delimiter, Columns: s.From.Columns, Records: s.From.Records,
+		Wanted: src.mapper.wanted,
+	}
+	if s.Map == nil {
+		options.Wanted = slices.Concat(options.Wanted, s.target.fields())
+	}
+	opened, err := recordfile.Open(file, options)
+	if err != nil {
+		return fmt.Errorf("%s can't be read: %w", src.name, err)
+	}
+	if src.reader, src.mapper.notation.Doubtful = opened, opened.Doubtful; s.IDs != nil {
+		src.reader = withKeys(opened, s.From.Key, s.IDs)
+	}
+	if opened.Fields == nil {
+		return nil
+	}
+	return src.mapper.expect(opened.Fields, src.name)
+}
+
+type oneRecord struct{ record *records.Record }
+
+func (r *oneRecord) Next() (records.Record, error) {
+	record := r.record
+	if r.record = nil; record == nil {
+		return records.Record{}, io.EOF
+	}
+	return *record, nil
+}
+
+// keyFilter leaves the records of a file that have one of some keys.
+type keyFilter struct {
+	records.Reader
+	key string
+	ids map[string]bool
+	// place is that of the key among fields.
+	fields *records.Fields
+	place  int
+}
+
+func withKeys(reader records.Reader, key string, ids []any) records.Reader {
+	f := &keyFilter{Reader: reader, key: key, ids: map[string]bool{}}
+	for _, id := range ids {
+		f.ids[value.Text(id)] = true
+	}
+	return f
+}
+
+func (f *keyFilter) Next() (records.Record, error) {
+	for {
+		r, err := f.Reader.Next()
+		if err == nil && r.Fields != f.fields {
+			f.fields = r.Fields
+			f.place, err = r.Fields.Find(f.key)
+		}
+		if err != nil || f.place >= 0 && f.place < len(r.Cells) && f.ids[strings.TrimSpace(r.Cells[f.place].Text)] {
+			return r, err
+		}
+	}
+}
