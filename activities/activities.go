@@ -12,6 +12,7 @@ import (
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/load"
 	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/transfer"
 )
 
 // Starter is what activities need of package starter, which they don't import.
@@ -37,6 +38,7 @@ type Activities struct {
 	connectors connectors
 	circuits   circuit.Board
 	commits    commitSlots
+	transfers  transfer.Runner
 }
 
 // ByName maps each activity's type to its function.
@@ -53,7 +55,10 @@ func (a *Activities) ByName() map[string]any {
 }
 
 // Close drops idle connections.
-func (a *Activities) Close() { a.connectors.close() }
+func (a *Activities) Close() {
+	a.transfers.Close()
+	a.connectors.close()
+}
 
 // TellQueue sends a Run's notice to its queue.
 func (a *Activities) TellQueue(ctx context.Context, input job.Payload) error {

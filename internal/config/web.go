@@ -2,13 +2,13 @@ package config
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/url"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/signature"
 )
 
 // Web is the keys of an HTTP or SOAP connector.
@@ -126,10 +126,9 @@ func (c *checker) signing(connector *Connector) {
 	if !connector.Has("signing_secret") {
 		return
 	}
-	encoded := strings.TrimPrefix(strings.TrimSpace(connector.SigningSecret), "whsec_")
-	c.Secrets.addCredential(encoded)
+	c.Secrets.addCredential(strings.TrimPrefix(strings.TrimSpace(connector.SigningSecret), "whsec_"))
 	var err error
-	if connector.SigningKey, err = base64.StdEncoding.DecodeString(encoded); err != nil || encoded == "" {
+	if connector.SigningKey, err = signature.StandardKey(connector.SigningSecret); err != nil {
 		c.fail(connector.At("signing_secret"), "`signing_secret` must be whsec_ and then a key in base64, such as `openssl rand -base64 32` makes.")
 	}
 }
