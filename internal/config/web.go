@@ -16,7 +16,7 @@ type Web struct {
 	Headers       map[string]string `json:"headers" for:"http,soap" doc:"Sent with every call."`
 	Basic         *Basic            `json:"basic" for:"http,soap" doc:"A login for Basic authentication."`
 	OAuth2        *OAuth2           `json:"oauth2" for:"http,soap" doc:"Fetches a Bearer token with client credentials."`
-	TLS           TLS               `json:"tls" for:"http,soap" doc:"A private CA, and a client certificate."`
+	TLS           TLS               `json:"tls" for:"http,soap,amqp" doc:"A private CA, and a client certificate."`
 	SigningSecret string            `json:"signing_secret" for:"http,soap" doc:"Signs each call as Standard Webhooks says: whsec_ and then base64."`
 	Format        job.Format        `json:"format" for:"http" enum:"json,form,xml,raw" doc:"How bodies are written. By default text and bytes go as they are, and the rest as JSON."`
 
