@@ -85,7 +85,7 @@ func (d *amqpDriver) sender(ctx context.Context, address string) (_ *amqp.Sender
 		d.disconnect()
 	}
 	if d.connection == nil {
-		if d.connection, err = broker.Dial(ctx, d.config.URL); err != nil {
+		if d.connection, err = broker.Dial(ctx, d.config.URL, d.config.TLS.Config); err != nil {
 			return nil, nil, err
 		}
 		d.senders = map[string]*amqp.Sender{}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/internal/wire"
 	"github.com/undercover/undercover/starter"
 )
@@ -114,13 +113,7 @@ func (s *Server) anyRequest(d *delivery) error {
 	if err != nil {
 		return err
 	}
-	if fields, ok := a.Body.Value.(*value.Object); a.Event.Query != "" && (ok || a.Body.Value == nil) {
-		input, _ := wire.ReadQuery(a.Event.Query) // arrival has read it
-		for name, v := range fields.All() {
-			input.Set(name, v)
-		}
-		a.Input = &wire.Body{Value: input, Textual: a.Body.Textual || !ok}
-	}
+	a.TakeQuery()
 	sub.Arrivals = []*interp.Arrival{a}
 	wait, _ := waitParameter(d.Context) // here, one that isn't a time is the sender's own data
 	return s.submit(d, sub, wait)

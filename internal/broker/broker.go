@@ -2,6 +2,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,8 +22,8 @@ type Connection struct {
 	Session *amqp.Session
 }
 
-// Dial connects to a broker. The URL's path is a virtual host, as RabbitMQ has them.
-func Dial(ctx context.Context, address *url.URL) (*Connection, error) {
+// Dial connects to a broker. The URL's path is a virtual host, as RabbitMQ has them. trust may be nil.
+func Dial(ctx context.Context, address *url.URL, trust *tls.Config) (*Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	options := &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()}
@@ -34,7 +35,8 @@ func Dial(ctx context.Context, address *url.URL) (*Connection, error) {
 		options.HostName = "vhost:" + host
 	}
 	if address.Scheme == "amqps" {
-		options.TLSConfig = &tls.Config{ServerName: address.Hostname()}
+		options.TLSConfig = cmp.Or(trust.Clone(), &tls.Config{})
+		options.TLSConfig.ServerName = address.Hostname()
 	}
 	// The library gets the URL without its password, and so can't repeat that in an error.
 	conn, err := amqp.Dial(ctx, address.Scheme+"://"+address.Host, options)

@@ -11,13 +11,13 @@ import (
 )
 
 // source is all that a consumer's link depends on. The rest of the config is read for each message.
-type source struct{ agent, broker, address string }
+type source struct{ agent, connector, address string }
 
 func sourceOf(cfg *config.Config, a *config.Agent) (source, bool) {
 	if a == nil || a.Consume == nil || !a.IsEnabled() {
 		return source{}, false
 	}
-	return source{a.Name, cfg.Connectors[a.Consume.Connector].AMQP, a.Consume.Address}, true
+	return source{a.Name, cfg.Connectors[a.Consume.Connector].Fingerprint(), a.Consume.Address}, true
 }
 
 // Run consumes for the agents of the config in force until ctx ends, and returns once the messages
@@ -37,7 +37,7 @@ func Run(ctx context.Context, hub *starter.Starter, room func() error) {
 		}
 		for _, a := range cfg.Agents {
 			if from, ok := sourceOf(cfg, a); ok && stops[from] == nil {
-				c := &consumer{source: from, hub: hub, room: room, logger: hub.Parts().Logger.With("agent", a.Name), first: cfg}
+				c := &consumer{source: from, hub: hub, room: room, logger: hub.Parts().Logger.With("agent", a.Name), config: cfg}
 				ctx, cancel := context.WithCancel(ctx)
 				ended := make(chan struct{})
 				// Waiting keeps a successor from overtaking the messages in hand.

@@ -32,8 +32,8 @@ type consumer struct {
 	hub    *starter.Starter
 	room   func() error
 	logger *slog.Logger
-	// first is the config that it began with.
-	first *config.Config
+	// config is the latest that has the same source.
+	config *config.Config
 }
 
 // pause waits longer each time, and reports whether to go on.
@@ -56,7 +56,7 @@ func (c *consumer) run(ctx context.Context) {
 			c.logger.Info("consuming", "address", c.address)
 			between, logged = 0, ""
 		})
-		if text := c.first.Secrets.Hide(broker.Explain(err)); text != logged && ctx.Err() == nil {
+		if text := c.config.Secrets.Hide(broker.Explain(err)); text != logged && ctx.Err() == nil {
 			c.logger.Warn("the broker can't be reached; trying again", "error", text)
 			logged = text
 		}
@@ -68,7 +68,8 @@ func (c *consumer) run(ctx context.Context) {
 
 // listen takes messages until the link fails or ctx ends, and always returns an error.
 func (c *consumer) listen(ctx context.Context, attached func()) error {
-	connection, err := broker.Dial(ctx, c.first.Connectors[c.first.Agents[c.agent].Consume.Connector].URL)
+	connector := c.config.Connectors[c.config.Agents[c.agent].Consume.Connector]
+	connection, err := broker.Dial(ctx, connector.URL, connector.TLS.Config)
 	if err != nil {
 		return err
 	}
@@ -93,11 +94,13 @@ func (c *consumer) listen(ctx context.Context, attached func()) error {
 
 // take stores a message whose order counts before it returns, and any other in the background.
 func (c *consumer) take(ctx context.Context, receiver *amqp.Receiver, received *amqp.Message, storing *errgroup.Group) error {
-	m := &starter.Message{Config: c.hub.Config()}
-	m.Agent = m.Config.Agents[c.agent]
-	if now, _ := sourceOf(m.Config, m.Agent); now != c.source {
-		return errors.New("the config has changed")
+	if cfg := c.hub.Config(); cfg != c.config {
+		if now, _ := sourceOf(cfg, cfg.Agents[c.agent]); now != c.source {
+			return errors.New("its config has changed")
+		}
+		c.config = cfg
 	}
+	m := &starter.Message{Config: c.config, Agent: c.config.Agents[c.agent]}
 	m.Data, m.Event = broker.Read(received)
 	sub, unread := m.Read()
 	handle := func() error {

@@ -24,8 +24,8 @@ type Broker struct {
 	env []string
 }
 
-// RabbitMQ starts an empty broker.
-func RabbitMQ(tb testing.TB) *Broker {
+// RabbitMQ starts an empty broker. settings are further lines of its rabbitmq.conf.
+func RabbitMQ(tb testing.TB, settings ...string) *Broker {
 	tb.Helper()
 	Need(tb, "rabbitmq-server")
 	dir, address := tb.TempDir(), FreeAddress(tb)
@@ -38,7 +38,7 @@ func RabbitMQ(tb testing.TB) *Broker {
 		"RABBITMQ_ALLOW_INPUT=1",
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput +S 1 +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}",
 	}}
-	settings := []string{"listeners.tcp.1 = " + address, "default_user = hub", "default_pass = " + BrokerPassword, ""}
+	settings = append(settings, "listeners.tcp.1 = "+address, "default_user = hub", "default_pass = "+BrokerPassword, "")
 	require.NoError(tb, os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), []byte(strings.Join(settings, "\n")), 0o600))
 	// Left to itself, Erlang would start a port mapper that outlives the test.
 	Launch(tb, Command(dir, b.env, Need(tb, "epmd")))

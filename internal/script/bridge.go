@@ -16,6 +16,9 @@ import (
 // maxSafeInteger is the greatest whole number that JavaScript tells from its neighbours.
 const maxSafeInteger = 1<<53 - 1
 
+// maxText is the longest string that is written, and the bound in prelude.js.
+const maxText = 1 << 25
+
 var promiseType = reflect.TypeFor[*goja.Promise]()
 
 // bridge carries values into a runtime and out of it, so that they pass unchanged.
@@ -176,6 +179,10 @@ func (b *bridge) stringify(v goja.Value, replacer goja.Callable, indent goja.Val
 		object, isObject := v.(*goja.Object)
 		if strict && (goja.IsNaN(v) || goja.IsInfinity(v) || isObject && isCollection(object)) {
 			panic(b.vm.NewTypeError("the result has %s at %q, which JSON can't hold", v, field))
+		}
+		// Joined strings take no memory until they are read, and then all of it at once.
+		if text, ok := v.(goja.String); ok && text.Length() > maxText {
+			panic(b.construct("RangeError", "a string is too long to write"))
 		}
 		if text := b.digits(call.This, field, v); text != "" {
 			return b.invoke(b.rawJSON, b.vm.ToValue(text))

@@ -62,11 +62,12 @@ func TestErrorsGiveFileAndLine(t *testing.T) {
 		`new Array(2 ** 31).fill(0)`:         `^test.js:2:\d+: RangeError`,
 		`JSON.parse("[".repeat(1e7))`:        `^test.js:2:\d+: SyntaxError.*nested`,
 		`return {total: input.none * 2}`:     `^test.js: .*NaN at "total"`,
-		`return new Map()`:                   `^test.js: .*Map`,
-		`const a = {}; a.a = a; return a`:    `^test.js: .*circular`,
-		`return new Promise(() => {})`:       `^test.js: .*never settles`,
-		`return (async () => input.a.b)()`:   `^test.js:2:\d+: TypeError`,
-		`throw {toString() { throw 1 }}`:     `^test.js`,
+		`let s = "x"; for (let i = 0; i < 28; i++) s += s; return s`: `^test.js.*RangeError`,
+		`return new Map()`:                 `^test.js: .*Map`,
+		`const a = {}; a.a = a; return a`:  `^test.js: .*circular`,
+		`return new Promise(() => {})`:     `^test.js: .*never settles`,
+		`return (async () => input.a.b)()`: `^test.js:2:\d+: TypeError`,
+		`throw {toString() { throw 1 }}`:   `^test.js`,
 	} {
 		_, err := runSource(t, "function main() {\n"+body+"\n}", `{}`, LongestRun)
 		if assert.Error(t, err, body) {
@@ -87,7 +88,7 @@ func TestTimeLimitCannotBeCaught(t *testing.T) {
 func TestMemoryLimitStopsOnlyTheScriptAtFault(t *testing.T) {
 	var runs sync.WaitGroup
 	runs.Go(func() {
-		_, err := runSource(t, `function main() { const kept = [], text = "x".repeat(1 << 24); for (let i = 0; i < 200; i++) kept.push((text + i).toUpperCase()) }`, `{}`, LongestRun)
+		_, err := runSource(t, `function main() { const kept = []; for (let i = 0; i < 200; i++) kept.push("x".repeat(1024).repeat(1 << 14)) }`, `{}`, LongestRun)
 		assert.ErrorIs(t, err, errMemory)
 	})
 	runs.Go(func() {

@@ -2,6 +2,9 @@ package wire
 
 import (
 	"encoding/xml"
+	"errors"
+	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
@@ -17,15 +20,7 @@ func outputs(a *config.Agent) (fields config.Inputs, whole bool) {
 	if len(a.SOAP.Outputs) > 0 {
 		return a.SOAP.Outputs, false
 	}
-	sources := []any{a.Plan.Output.Source()}
-	for _, step := range a.Plan.Repliers() {
-		if step.Reply == nil {
-			sources = append(sources, step.Script)
-		} else {
-			sources = append(sources, step.Reply.Body.Source())
-		}
-	}
-	for _, source := range sources {
+	for _, source := range resultSources(a) {
 		written, known := writtenFields(source)
 		if !known && source != nil {
 			return config.Inputs{{Name: resultField, Optional: true}}, true
@@ -39,6 +34,26 @@ func outputs(a *config.Agent) (fields config.Inputs, whole bool) {
 		}
 	}
 	return fields, false
+}
+
+// resultSources returns what the agent's results are made from, as the config has it. A reply that
+// is always a fault isn't one.
+func resultSources(a *config.Agent) []any {
+	sources, replies := []any{a.Plan.Output.Source()}, []*config.Reply{a.Ack}
+	for _, step := range a.Plan.Repliers() {
+		if replies = append(replies, step.Reply); step.Script != "" {
+			sources = append(sources, step.Script)
+		}
+	}
+	for _, reply := range replies {
+		if reply == nil {
+			continue
+		}
+		if status, _ := config.ReplyStatus(reply.Status.Source()); status < http.StatusBadRequest {
+			sources = append(sources, reply.Body.Source())
+		}
+	}
+	return sources
 }
 
 // writtenFields declares the keys of a template that is written as an object.
@@ -68,7 +83,7 @@ func WriteResponse(a *config.Agent, request *Element, result any) ([]byte, error
 	if result != nil && len(fields) > 0 {
 		fitted, err := fields.Fit(result, false)
 		if err != nil {
-			return nil, &unfitOutput{err}
+			return nil, errors.New(inputPath.ReplaceAllString(err.Error(), "${1}output"))
 		}
 		content = shaped(fitted, &config.Input{Type: "object", Fields: fields}).(*value.Object)
 	}
@@ -76,9 +91,8 @@ func WriteResponse(a *config.Agent, request *Element, result any) ([]byte, error
 	return WriteXML(xml.Name{Space: request.Name.Space, Local: a.SOAP.Name + "Response"}, content, form)
 }
 
-type unfitOutput struct{ error }
-
-func (e *unfitOutput) Error() string { return strings.ReplaceAll(e.error.Error(), "input", "output") }
+// inputPath matches the start of each path in an error of Fit, which calls its value input.
+var inputPath = regexp.MustCompile(`(^|; )input`)
 
 // shaped prepares a value that fits its declaration for writing. Where the WSDL gives no type, the
 // value says its own, and a list is one element of items.
