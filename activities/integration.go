@@ -10,7 +10,6 @@ import (
 	"github.com/undercover/undercover/internal/database"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/transfer"
 )
 
 // integrationStarter is what an integration needs of the starter.
@@ -19,15 +18,13 @@ type integrationStarter interface {
 	Park(ctx context.Context, run *interp.Transfer, failed []job.FailedRecord) error
 }
 
-var transfers transfer.Runner
-
 // Integrate runs one slice of an integration, with the connectors as they are now.
 func (e effects) Integrate(ctx context.Context, t *interp.Transfer) error {
 	w := &integrationWorld{effects: e, config: e.Config.Get(), run: t}
 	defer w.close()
 	// The process that accepted the job may keep its config in another folder.
 	dir := cmp.Or(w.config.Integrations[t.Name], t.Integration).Dir
-	err := transfers.Run(ctx, w, t, dir)
+	err := e.transfers.Run(ctx, w, t, dir)
 	if failure, ok := errors.AsType[*database.Error](err); ok {
 		err = fromDatabase(err, w.config.Connectors[failure.Database].Retry.Backoff())
 	}

@@ -144,6 +144,17 @@ func (s *Starter) integrationRun(ctx context.Context, run *job.Run, j *job.Job) 
 	return view, err
 }
 
+// correct returns a job's output with today's counts, if that is the result of a run that no agent started.
+func (r *IntegrationRun) correct(run *job.Run, output JSON) JSON {
+	if r == nil || r.Corrected == 0 || run.Spec.Integration == "" || output == nil {
+		return output
+	}
+	result := output.Value().(*value.Object)
+	result.Set("succeeded", r.Succeeded)
+	result.Set("failed", r.Failed)
+	return value.Store(result)
+}
+
 // restartIntegration is restart for a run that no agent started, or for a failed record.
 func (s *Starter) restartIntegration(run *job.Run, j *job.Job, c *job.Control, given JSON) (err error) {
 	in := s.Config().Integrations[run.Spec.Integration]

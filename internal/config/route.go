@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/undercover/undercover/internal/job"
 )
-
-func init() { eventFields = append(eventFields, job.FormatFields...) }
 
 // wildcard stands for any value in a route.
 const wildcard = "*"

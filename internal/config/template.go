@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/suggest"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -71,7 +72,7 @@ func (d *decoder) value(node *yaml.Node) any {
 type scope map[string][]string
 
 // eventFields are the fields of `event`.
-var eventFields = []string{"body", "raw", "headers", "query", "method", "path", "caller", "time"}
+var eventFields = append([]string{"body", "raw", "headers", "query", "method", "path", "caller", "time"}, job.FormatFields...)
 
 // jobScope is what the expressions of a service with these inputs see, before any step has run.
 func jobScope(inputs Inputs) scope {

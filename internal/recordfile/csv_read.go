@@ -41,12 +41,11 @@ func openCSV(text *meter, options ReadOptions) (*File, error) {
 	return &File{Reader: r, Fields: r.fields, Doubtful: doubtful(l.rows, l.delimiter)}, nil
 }
 
-// readHeader leaves the fields nil for a file with nothing in it.
 func (r *csvReader) readHeader(l layout) error {
 	for {
 		header, err := r.next(nil)
 		if errors.Is(err, io.EOF) {
-			return nil
+			return errors.New("it is empty, without even a header")
 		} else if err != nil {
 			return err
 		}

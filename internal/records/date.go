@@ -100,7 +100,9 @@ func parseLoose(text string, eitherOrder bool) (moment, error) {
 				day.Format("2 January"), other.Format("2 January"), mark)
 		}
 	}
-	if !ok {
+	if !ok && len(text) == 5 && digits(text) {
+		return moment{}, errors.New("isn't a date; if it is a spreadsheet's count of days, format that column as dates and save again")
+	} else if !ok {
 		return moment{}, errNoDate
 	}
 	if parts[2] == "" {

@@ -52,7 +52,7 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		{Type: AnyDate, text: "01.02.2027", refusal: "may be 1 February or 2 January; set `date_format: dd.MM.yyyy`"},
 		{Type: AnyDate, text: "01/02/27", refusal: "set `date_format`"},
 		{Type: AnyDate, text: "2027-02-30", refusal: "isn't a date"},
-		{Type: AnyDate, text: "46418", refusal: "isn't a date"},
+		{Type: AnyDate, text: "46418", refusal: "count of days"},
 		{dayFirst, AnyDate, "1/2/2027", "2027-02-01", ""},
 		{dayFirst, AnyDate, "01/02/2027 09:30", "2027-02-01T09:30:00", ""},
 		{dayFirst, AnyDate, "2027-02-01", "2027-02-01", ""},

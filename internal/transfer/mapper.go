@@ -2,7 +2,9 @@ package transfer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -104,12 +106,36 @@ func (m *mapper) note(template *config.Template, evaluated bool) {
 func (m *mapper) expect(fields *records.Fields, source string) error {
 	b := m.bind(fields)
 	if b.err == nil && len(b.missing) > 0 {
-		return fmt.Errorf("%s has no field %q; its fields are %s", source, b.missing[0], list(fields.Names))
+		return missingField(source, b.missing[0], fields)
 	}
 	if m.Map == nil {
 		m.known = fields
 	}
 	return b.err
+}
+
+// expectSomewhere is expect for records whose fields vary: each required one must be in some record.
+// Otherwise a mistyped name would be null throughout, and empty a column.
+func (m *mapper) expectSomewhere(reader records.Reader, source string) error {
+	var first *records.Fields
+	for missing := slices.Clone(m.required); len(missing) > 0; {
+		r, err := reader.Next()
+		if errors.Is(err, io.EOF) && first != nil {
+			return fmt.Errorf("%w; if the records are deeper in it, set `records` under `from`", missingField(source, missing[0], first))
+		} else if err != nil {
+			return nil // reading meets it again
+		}
+		if r.Flaw == nil {
+			first = cmp.Or(first, r.Fields)
+			absent := m.bind(r.Fields).missing
+			missing = slices.DeleteFunc(missing, func(name string) bool { return !slices.Contains(absent, name) })
+		}
+	}
+	return nil
+}
+
+func missingField(source, name string, fields *records.Fields) error {
+	return fmt.Errorf("%s has no field %q, only %s; for a field that may be missing, write ${ record[%[2]q] ?? null }", source, name, list(fields.Names))
 }
 
 func list(names []string) string {
@@ -167,8 +193,7 @@ func (m *mapper) read(source *records.Record) (*binding, error) {
 		return nil, b.err
 	}
 	if m.Map != nil && len(b.missing) > 0 && b.found == 0 {
-		return nil, fmt.Errorf("the record has none of the fields that the integration names, such as %q; its fields are %s. "+
-			"If the records are deeper in the file, set `records` under `from`", b.missing[0], list(source.Fields.Names))
+		return nil, fmt.Errorf("the record has none of the fields that the integration names, such as %q; it has %s", b.missing[0], list(source.Fields.Names))
 	}
 	m.typed = append(m.typed[:0], source.Cells...)
 	if err := b.input.read(m.typed, m.notation); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -81,9 +82,21 @@ func (s *slice) readFile(src *source) error {
 	if s.Map == nil {
 		options.Wanted = slices.Concat(options.Wanted, s.target.fields())
 	}
-	opened, err := recordfile.Open(file, options)
+	open := func() (*recordfile.File, error) {
+		opened, err := recordfile.Open(io.NewSectionReader(file, 0, math.MaxInt64), options)
+		if err != nil {
+			return nil, fmt.Errorf("%s can't be read: %w", src.name, err)
+		}
+		return opened, nil
+	}
+	opened, err := open()
+	if err == nil && opened.Fields == nil && s.Map != nil && s.at.Total() == 0 {
+		if err = src.mapper.expectSomewhere(opened, src.name); err == nil {
+			opened, err = open()
+		}
+	}
 	if err != nil {
-		return fmt.Errorf("%s can't be read: %w", src.name, err)
+		return err
 	}
 	if src.reader, src.mapper.notation.Doubtful = opened, opened.Doubtful; s.IDs != nil {
 		src.reader = withKeys(opened, s.From.Key, s.IDs)
