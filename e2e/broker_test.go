@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ connectors:
   broker:
     amqp: ${ env.BROKER }
     retry: {delay: 50ms, max_delay: 200ms}
+  secure:
+    amqp: ${ env.SECURE }
+    tls: {ca: cert.pem}
   locked-out:
     amqp: ${ env.LOCKED_OUT }
     retry: {attempts: 1}
@@ -52,12 +56,12 @@ agents:
   publish:
     public: true
     steps:
-      - {call: broker, address: orders, subject: new, properties: {Region: EU}, body: "${ input }"}
+      - {call: secure, address: orders, subject: new, properties: {Region: EU}, body: "${ input }"}
   misaddressed:
     public: true
     steps: [{call: broker, address: "/queues/${ input.queue }"}]
   orders:
-    consume: {connector: broker, address: orders}
+    consume: {connector: secure, address: orders}
     output: ${ [input, event.subject, event.headers.region] }
   locked-out:
     consume: {connector: locked-out, address: orders}
@@ -113,8 +117,13 @@ func firstArrivals(r *hubtest.Receiver, uri string) (bodies []string) {
 
 func TestBroker(t *testing.T) {
 	t.Parallel()
-	rabbit, receiver := hubtest.RabbitMQ(t), hubtest.NewReceiver(t, nil)
-	hub := hubtest.New(t, brokerConfig, "RECEIVER", receiver.URL, "BROKER", rabbit.URL, "LOCKED_OUT", strings.Replace(rabbit.URL, "9f3a", "wrong", 1))
+	receiver, secure := hubtest.NewReceiver(t, nil), hubtest.FreeAddress(t)
+	hub := hubtest.New(t, brokerConfig, "RECEIVER", receiver.URL)
+	issueListenerCertificate(t, hub, "localhost")
+	rabbit := hubtest.RabbitMQ(t, "listeners.ssl.1 = "+secure, "ssl_options.verify = verify_none",
+		"ssl_options.certfile = "+filepath.Join(hub.Dir, "cert.pem"), "ssl_options.keyfile = "+filepath.Join(hub.Dir, "key.pem"))
+	hub.Env["BROKER"], hub.Env["LOCKED_OUT"] = rabbit.URL, strings.Replace(rabbit.URL, "9f3a", "wrong", 1)
+	hub.Env["SECURE"] = "amqps://hub:" + hubtest.BrokerPassword + "@" + strings.Replace(secure, "127.0.0.1", "localhost", 1) + "/%2F"
 
 	t.Run("each message makes one job, whatever stops on the way", func(t *testing.T) {
 		total, messages := hubtest.Scale(300, 10_000), []*amqp.Message{}
