@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// DefaultRun and LongestRun are the time that a script gets by default, and at most.
+	// DefaultRun is the time that a script gets unless its step says otherwise.
 	DefaultRun = 5 * time.Second
+	// LongestRun is the most that a step may give it.
 	LongestRun = time.Minute
 
 	maxCalls = 2000
