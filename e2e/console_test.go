@@ -71,7 +71,7 @@ func TestConsoleInChromium(t *testing.T) {
 	b.Await(".failure pre", consoleMarkup)
 	require.Equal(t, "0", b.Text("document.images.length"))
 	require.Contains(t, b.Text("document.querySelector('textarea').value"), `"id": 9007199254740993`)
-	require.Equal(t, hub.UI+"/namespaces/default/workflows/"+id+"/"+hub.Job(id).RunID+"/history", b.Text("document.querySelector('.heading a').href"))
+	require.Equal(t, hub.UI+"/namespaces/default/workflows/"+id+"/"+hub.Job(id).RunID+"/history", b.Text("document.querySelector('#workflow').href"))
 
 	// A slip changes nothing, and loses no typing.
 	b.Type("textarea", `{"sku":`)

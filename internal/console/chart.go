@@ -15,7 +15,7 @@ type span struct {
 }
 
 var spans = []span{
-	{"10m", "10 min", 60, observe.Tick},
+	{"5m", "5 min", 60, observe.Tick},
 	{"1h", "1 hour", 60, time.Minute},
 	{"24h", "24 hours", 48, 30 * time.Minute},
 }

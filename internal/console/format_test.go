@@ -30,7 +30,7 @@ func TestChartShowsOneFailureBesideMuchTraffic(t *testing.T) {
 }
 
 func TestChartGrowsWithTheProcess(t *testing.T) {
-	for life, name := range map[time.Duration]string{time.Minute: "10m", 11 * time.Minute: "1h", 8 * time.Hour: "24h", 900 * time.Hour: "24h"} {
+	for life, name := range map[time.Duration]string{time.Minute: "5m", 6 * time.Minute: "1h", 8 * time.Hour: "24h", 900 * time.Hour: "24h"} {
 		require.Equal(t, name, pickSpan("", life).name)
 		require.Equal(t, "1h", pickSpan("1h", life).name)
 	}

@@ -31,7 +31,7 @@ type Period struct {
 
 const (
 	// Tick is the shortest period.
-	Tick = 10 * time.Second
+	Tick = 5 * time.Second
 	// keptTicks is a day, and an hour more for the period that is under way.
 	keptTicks = int64(25 * time.Hour / Tick)
 )
