@@ -87,7 +87,7 @@ var adminAPI = openapi.API{
 			Answers: gives("It is paused.", jsonOf(QueueChanged{}))},
 		{Methods: "POST", Path: "/queues/{name}/resume", ID: "resumeQueue", Summary: "Undo a pause", Answers: gives("It is open.", jsonOf(QueueChanged{}))},
 		{Methods: "POST", Path: "/integrations/{name}/run", ID: "runIntegration", Summary: "Run an integration",
-			Parameters: eventParameters[:2], Takes: jsonOf(nil), Answers: eventAnswers},
+			Parameters: eventParameters[:2], Takes: jsonOf(starter.IntegrationRequest{}), Answers: eventAnswers},
 		{Methods: "GET", Path: "/config", ID: "showConfig", Summary: "Show how the last reload went, and the jobs that the config has left behind",
 			Answers: gives("The reload is this process's.", jsonOf(ConfigReport{}))},
 

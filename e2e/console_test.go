@@ -21,7 +21,17 @@ callers:
   audit: {token: audit-token-1, roles: [observer]}
 queues:
   ledger: {concurrency: 1, on_broken: stop}
+integrations:
+  stock:
+    from: {file: stock.csv}
+    map:
+      count: ${ int(record.count) }
+    to: {file: out.csv}
 agents:
+  count-stock:
+    public: true
+    steps:
+      - integrate: stock
   order:
     description: <i>Orders</i>
     public: true
@@ -52,6 +62,7 @@ func consoleHub(t *testing.T) (*hubtest.Hub, *hubtest.Receiver) {
 		}
 	})
 	hub := hubtest.New(t, consoleConfig, "RECEIVER", receiver.URL)
+	hub.WriteFile("stock.csv", "sku,count\nA,1\nB,many\nC,3\n")
 	hub.Token = "ops-token-1"
 	return hub.Serve(), receiver
 }
@@ -128,6 +139,19 @@ func TestConsoleInChromium(t *testing.T) {
 	require.Contains(t, receiver.Await(9)[8].Key(), second)
 	require.Equal(t, 1, hub.Job(other).Attempts)
 
+	// A run leads to its failed record, whose correction shows in the run's counts.
+	b.Click("nav a", "Integrations")
+	b.Click("button", "Run now")
+	b.Click("dialog button", "Run now")
+	b.Await("#status", "done")
+	b.Click(".facts .tally", "1")
+	b.Click("a.id", "stock")
+	b.Type("textarea", `{"sku":"B","count":"2"}`)
+	b.Click("button", "Requeue with this input")
+	b.Await("#status", "done")
+	b.Click(".facts a.id", "stock")
+	b.Await(".facts", "3 (1 corrected)")
+
 	b.Do(chromedp.KeyEvent("/"))
 	b.Type("#find:focus", other+kb.Enter)
 	b.Await("h1", other)
@@ -149,11 +173,15 @@ func TestConsolePages(t *testing.T) {
 		hubtest.Eventually(t, text, func() bool { return strings.Contains(get("ops", path).Body, text) })
 	}
 	shows("/", blocker+" is broken")
+	shows("/console/integrations", "It hasn't run lately")
+	run := hub.Send("count-stock", "")
+	shows("/console/integrations", "key=failed-record&amp;parent="+run)
+	shows("/", "stock: 1 job")
 
 	for path, text := range map[string]string{
 		"/": "Queue ledger: 1 job in line", "/console/jobs": blocker, "/console/jobs/" + blocker: "out answered 422",
 		"/console/queues": "status blocked", "/console/agents": "nightly", "/console/agents/order": "&lt;i&gt;Orders",
-		"/console/routes": "/events/posting", "/console/connectors": "0 of 1 succeeded", "/console/integrations": "No integrations yet",
+		"/console/routes": "/events/posting", "/console/connectors": "0 of 1 succeeded", "/console/integrations": run,
 	} {
 		admin, observer := get("ops", path), get("audit", path)
 		for _, page := range []hubtest.Response{admin, observer} {
@@ -186,7 +214,7 @@ func TestConsolePages(t *testing.T) {
 	shows("/", "Did you mean &#34;ledger&#34;?")
 	require.Contains(t, get("audit", "/metrics").Body, "undercover_config_refused 1")
 	hub.WriteFile("undercover.yaml", strings.Replace(consoleConfig, "posting:", "booking:", 1))
-	shows("/", "posting has left the config: 2 jobs")
+	shows("/", "&#34;posting&#34; has left the config")
 	require.NotContains(t, get("ops", "/").Body, "refused")
 	require.Contains(t, get("audit", "/metrics").Body, `undercover_jobs_orphaned{kind="agent",name="posting"} 2`)
 }

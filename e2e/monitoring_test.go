@@ -30,6 +30,10 @@ agents:
     steps:
       - emit: order
         body: ${ input }
+  outbox:
+    steps:
+      - call: out
+        mode: queue
   later:
     queue: held
     steps:
@@ -85,6 +89,9 @@ func TestMetricsAndTraceContextWithoutAnExporter(t *testing.T) {
 		require.Contains(t, scraped, "\nundercover_"+sample+"\n")
 	}
 	require.Regexp(t, `queue_oldest_age_seconds{queue="held"} [0.]*[1-9]`, scraped)
+
+	hub.Send("outbox", "", "traceparent", sendersTraceparent)
+	require.Equal(t, sendersTraceparent, receiver.Await(4)[3].Header.Get("traceparent"), "a queued call")
 
 	t.Run("the docs name every metric", func(t *testing.T) {
 		docs, err := os.ReadFile(hubtest.Root() + "/docs/monitoring.md")

@@ -45,7 +45,7 @@ func (c *Console) orphanFindings(ctx context.Context) (findings []finding, err e
 	orphans, err := c.Hub.Orphans(ctx)
 	for _, o := range orphans {
 		f := finding{
-			Level: grave, Stamp: "orphaned", Title: o.Name + " has left the config: " + counted(o.Jobs, "job"), Advice: o.Message,
+			Level: grave, Stamp: "orphaned", Title: o.Name + ": " + counted(o.Jobs, "job"), Advice: o.Message,
 			Link: link("jobs", o.Job), LinkLabel: "Open one",
 		}
 		if slices.Contains(starter.FilterParameters, o.Kind) {

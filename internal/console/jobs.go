@@ -127,7 +127,7 @@ func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 		Query: query, Bulk: bulkActions(query), Statuses: statusChoices(query),
 		List: jobList{Jobs: found.Jobs, Selectable: slices.ContainsFunc(found.Jobs, func(j starter.JobSummary) bool { return !j.Status.Ended() })},
 		Menus: []menu{
-			newMenu(query, "agent", "Agent", config.Names(cfg.Agents)),
+			newMenu(query, "agent", "Agent", slices.Concat(config.Names(cfg.Agents), config.Names(cfg.Integrations))),
 			newMenu(query, "queue", "Queue", config.Names(cfg.Queues)),
 			newMenu(query, "connector", "Queued call to", config.Names(cfg.Connectors)),
 			newMenu(query, "since", "In the last", []string{"15m", "1h", "12h", "1d", "7d"}),
