@@ -48,8 +48,13 @@ func (a *Activities) Advance(ctx context.Context, input job.Payload) (job.Payloa
 	if t.plan, err = config.ReadPlan(handed.Spec.Plan); err != nil {
 		return job.Payload{}, fmt.Errorf("this worker can't read the job's steps: %w", err)
 	}
+	release, ok := t.carry()
+	if !ok {
+		return job.Payload{}, errNoRoom(ctx)
+	}
+	defer release()
 	first := handed.Lines[0][0]
-	retrying := !t.shared() && first.State.Status == job.Retrying
+	retrying := !t.Shared && first.State.Status == job.Retrying
 	fromBacklog := first.State.Tries.Held != ""
 	if err := t.resume(ctx, retrying); err != nil {
 		return job.Payload{}, err
@@ -66,8 +71,6 @@ func (a *Activities) Advance(ctx context.Context, input job.Payload) (job.Payloa
 	return t.ledger.result(), nil
 }
 
-func (t *turn) shared() bool { return t.Of > 0 }
-
 // resume takes up the jobs where an earlier attempt of this activity left them.
 func (t *turn) resume(ctx context.Context, retrying bool) error {
 	if t.local || activity.GetInfo(ctx).Attempt == 1 {
@@ -81,7 +84,7 @@ func (t *turn) resume(ctx context.Context, retrying bool) error {
 				t.ledger.note(j, update.Settled && (!retrying || j.State.Status != job.Retrying))
 			}
 			// It may have left just before that attempt ended.
-			if err == nil && t.shared() && !t.ledger.settled(j) && j.State.Status != job.Queued {
+			if err == nil && t.Shared && !t.ledger.settled(j) && j.State.Status != job.Queued {
 				var left bool
 				if left, err = t.Store.Exists(ctx, j.ID); left {
 					t.markLeft(j)

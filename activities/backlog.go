@@ -37,7 +37,7 @@ func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) err
 	default:
 	}
 	// The jobs of a shared workflow have one slot between them, and would pay dearly for leaving it.
-	if !e.turn.shared() {
+	if !e.turn.Shared {
 		defer c.waiting.Add(-1)
 		if c.waiting.Add(1) > mostWaiting && holdable {
 			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.slots)))

@@ -19,8 +19,6 @@ const (
 	beat = job.HeartbeatTimeout / 5
 	// reportAfter is how long a settled job waits for slower ones before its workflow hears of it.
 	reportAfter = 250 * time.Millisecond
-	// sharedStateBytes is the room for the states of all the jobs in a shared workflow.
-	sharedStateBytes = 1200 << 10
 )
 
 // ledger holds the latest state of each job of one Advance activity, and stores them.
@@ -51,12 +49,9 @@ type ledgerEntry struct {
 }
 
 func newLedger(ctx context.Context, s *store.Store, turn job.Turn) *ledger {
-	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Of > 0, byJob: map[string]*ledgerEntry{}}
+	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Shared, room: turn.Room, byJob: map[string]*ledgerEntry{}}
 	if !l.shared {
 		l.base = job.Base(turn.Lines[0][0].State.Cursor)
-	}
-	for _, line := range turn.Lines {
-		l.room += len(line) * sharedStateBytes / max(turn.Of, 1)
 	}
 	return l
 }

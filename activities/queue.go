@@ -46,10 +46,13 @@ func (a *Activities) RunErrand(ctx context.Context, input job.Payload) error {
 		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.check(ctx, grant) }))
 	}
 	work.Go(func() error { return e.turnPages(ctx, todo) })
-	if err := work.Wait(); err != nil || len(e.gone) == 0 {
-		return err
+	if err = work.Wait(); err == nil && len(e.gone) > 0 {
+		err = a.Store.Tell(ctx, e.queue, &job.Notice{Done: e.gone})
 	}
-	return a.Store.Tell(ctx, e.queue, &job.Notice{Done: e.gone})
+	if store.SignalsFull(err) {
+		return nil // the queue is about to continue as new, and will then ask again
+	}
+	return err
 }
 
 // mending wraps work whose failure the queue's next check makes good.
@@ -144,7 +147,7 @@ func (e *errand) turnPages(ctx context.Context, todo job.Errand) error {
 	}
 	for _, page := range todo.Store {
 		err := e.Store.WritePage(ctx, e.queue, page)
-		if page.Entries = nil; err == nil {
+		if page.Entries = nil; err == nil && !todo.Silent {
 			err = e.Store.Tell(ctx, e.queue, &job.Notice{Stored: &page})
 		}
 		if err != nil {

@@ -63,19 +63,6 @@ func (t *turn) runLocally(ctx context.Context, j *job.Job) error {
 	}
 }
 
-// hold counts a line against the process's memory. Those of a shared workflow wait for room, as one
-// request may have brought a hundred thousand.
-func (t *turn) hold(ctx context.Context, line []*job.Job) (release func(), err error) {
-	size := 0
-	for _, j := range line {
-		size += j.Size()
-	}
-	if t.shared() {
-		return t.Load.Admit(ctx, t.Spec.Agent, 1, size)
-	}
-	return t.Load.Hold(t.Spec.Agent, 1, size), nil
-}
-
 // line runs jobs in order. Those that it doesn't get to go back still queued.
 func (t *turn) line(ctx context.Context, line []*job.Job) error {
 	passable := true
@@ -123,7 +110,7 @@ func (t *turn) job(ctx context.Context, j *job.Job) error {
 			return err
 		}
 		stays := j.State.Status == job.Running && !t.local && !wasRetrying && replied == (j.State.Reply != nil) &&
-			(t.shared() || machine.Repeating()) && !t.over(jobSlice)
+			(t.Shared || machine.Repeating()) && !t.over(jobSlice)
 		if !stays || !t.ledger.note(j, false) {
 			break
 		}
@@ -133,7 +120,7 @@ func (t *turn) job(ctx context.Context, j *job.Job) error {
 	}
 	t.report(j)
 	ordinary := j.State.Status == job.Running || j.State.Status == job.Done
-	if (ordinary || !t.shared()) && t.ledger.note(j, true) {
+	if (ordinary || !t.Shared) && t.ledger.note(j, true) {
 		return nil
 	}
 	return t.leave(ctx, j)

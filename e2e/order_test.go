@@ -166,3 +166,60 @@ func TestALongBacklogKeepsItsOrder(t *testing.T) {
 	require.EqualValues(t, total, next.Load())
 	t.Logf("%d events arrived in order, %s after the resume", total, time.Since(resumed).Round(time.Second))
 }
+
+// A queue's workflow takes only so many signals. At that limit it must refuse events, and still recover.
+func TestAQueueRecoversFromItsLimitOnSignals(t *testing.T) {
+	t.Parallel()
+	receiver := hubtest.NewReceiver(t, nil)
+	const config = receiverConfig + `agents: {line: {queue: SYNC_QUEUE_1, steps: [{call: out, body: "${ input }"}]}}`
+	server := hubtest.New(t, config, "RECEIVER", receiver.URL)
+	_, port, _ := strings.Cut(server.Temporal, ":")
+	hubtest.Launch(t, hubtest.Command(server.Dir, nil, hubtest.Need(t, "temporal"), "server", "start-dev", "--headless", "--port", port,
+		"--dynamic-config-value", "history.maximumSignalsPerExecution=20", "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=15",
+	)).AwaitOutput(t, "Server:")
+	hub := server.Join("--only", "api")
+	hub.Run("queues", "pause", "SYNC_QUEUE_1")
+
+	// More than the queue keeps in memory, for jobs that are gone.
+	temporal, phantoms := hub.Client(), 0
+	for range 12 {
+		var notice job.Notice
+		for range 2000 {
+			phantoms++
+			notice.Tickets = append(notice.Tickets, job.Ticket{Job: fmt.Sprint("gone", phantoms), Lane: fmt.Sprint(phantoms)})
+		}
+		require.NoError(t, temporal.SignalWorkflow(t.Context(), job.DefaultHub.QueueID("SYNC_QUEUE_1"), "", job.NoticeSignal, job.Pack(notice)))
+	}
+	accepted := 0
+	response := hub.Post("/events/line", "1")
+	for ; response.Status == http.StatusAccepted && accepted < 20; response = hub.Post("/events/line", "1") {
+		accepted++
+	}
+	require.Equal(t, http.StatusTooManyRequests, response.Status, response.Body)
+	require.NotEmpty(t, response.Header.Get("Retry-After"))
+
+	server.Join("--only", "worker")
+	hubtest.Eventually(t, "the queue to take events again", func() bool { return hub.Post("/events/line", "1").Status == http.StatusAccepted })
+	require.Equal(t, phantoms+accepted+1, hub.Queue("SYNC_QUEUE_1").Depth)
+}
+
+// Long jobs keep a shared workflow's activities overlapping, and it must continue as new all the same.
+func TestABusySharedWorkflowContinuesAsNew(t *testing.T) {
+	t.Parallel()
+	receiver := hubtest.NewReceiver(t, func(http.ResponseWriter, hubtest.Call) { time.Sleep(rand.N(900 * time.Millisecond)) })
+	hub := hubtest.Start(t, receiverConfig+`agents: {long: {steps: [{for_each: "${ 1..50 }", steps: [{call: out}]}]}}`, "RECEIVER", receiver.URL)
+	// Each activity is handed its jobs' data again, so data that doesn't compress fills the history soon.
+	receipts := ndjson(t, hub, "long", 12, func(n int) string {
+		var pad strings.Builder
+		for i := range 1250 {
+			pad.WriteString(job.Digest(fmt.Sprint(n, i)))
+		}
+		return fmt.Sprintf(`{"pad":%q}`, pad.String())
+	})
+	first := hub.Job(receipts[0].ID).RunID
+	for _, receipt := range receipts {
+		hub.Await(receipt.ID, job.Done)
+	}
+	require.NotEqual(t, first, hub.Job(receipts[0].ID).RunID)
+	require.Len(t, receiver.Calls(), 12*50)
+}

@@ -6,17 +6,18 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/store"
 )
 
 const (
-	startsAtOnce  = 8
-	ticketsAtOnce = 2000
+	startsAtOnce    = 8
+	startsPerTicket = 128
+	ticketsAtOnce   = 2000
 	// storeTimeout limits one request to Temporal, with the client's own retries.
 	storeTimeout = 15 * time.Second
 )
@@ -25,6 +26,8 @@ const (
 type group struct {
 	items []*item
 	size  int
+	// first is the index of its first item in the request.
+	first int
 	// number counts the groups of a request with a batch key.
 	number int
 	// fresh is set once this request has started the workflow.
@@ -36,26 +39,39 @@ type group struct {
 func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
 	ctx = context.WithoutCancel(ctx)
 	groups := grouped(items, share)
-	err := s.startAll(ctx, groups)
-	if err == nil {
-		err = s.enqueue(ctx, items)
+	// A part at a time: a job that waits long for its ticket sends one itself, out of order.
+	for begun, placed := 0, 0; begun < len(groups); {
+		part, ready := groups[begun:min(begun+startsPerTicket, len(groups))], len(items)
+		if begun += len(part); begun < len(groups) {
+			ready = groups[begun].first
+		}
+		err := s.startAll(ctx, part)
+		if err == nil {
+			err = s.enqueue(ctx, items[placed:ready])
+		}
+		if err != nil {
+			s.withdraw(ctx, groups)
+			return err
+		}
+		placed = ready
 	}
-	if err != nil {
-		s.withdraw(ctx, groups)
-	}
-	return err
+	return nil
 }
 
 // grouped puts items into workflows. A batch with a key is always cut the same way, so that sending
 // it again makes the same ids.
 func grouped(items []*item, share bool) (groups []*group) {
 	open, numbered := map[batchKey]*group{}, map[string]int{}
-	for _, it := range items {
+	for i, it := range items {
 		key, size := keyOf(it.spec), it.job.Size()
+		if it.inBatch {
+			// A retry may have other headers. They are the same on each line, so they compress away.
+			size = (&job.Job{Event: job.Event{Raw: it.job.Event.Raw, Body: it.job.Event.Body}, Input: it.job.Input}).Size()
+		}
 		g := open[key]
 		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
 		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > job.SharedBytes {
-			g = &group{number: numbered[it.spec.Agent]}
+			g = &group{first: i, number: numbered[it.spec.Agent]}
 			if groups = append(groups, g); it.inBatch {
 				numbered[it.spec.Agent]++
 			}
@@ -159,7 +175,7 @@ func (s *Starter) tell(ctx context.Context, queue job.QueueRef, notice *job.Noti
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	err := s.parts.Store.Tell(ctx, queue, notice)
-	if err != nil && strings.Contains(err.Error(), "limit for signal") {
+	if store.SignalsFull(err) {
 		return Refuse(Overloaded, "The queue %q has as many requests waiting as it can hold while no worker runs.", queue.Name)
 	}
 	return err

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -15,16 +16,13 @@ const (
 	longestTurn = 365 * 24 * time.Hour
 	// longestLocalTurn is well within the time for which Temporal lets a workflow task be held.
 	longestLocalTurn = 20 * time.Minute
+	// sharedStateBytes is the room for the states of all the jobs in a shared workflow.
+	sharedStateBytes = 1200 << 10
 )
 
 // advance hands jobs to the Advance activity.
 func (r *run) advance(lines [][]*job.Job) {
-	turn := job.Turn{Spec: r.Spec, Lines: lines}
-	if r.Shared() && r.Spec.Ticketed {
-		turn.Of = job.SharedJobs // more may join
-	} else if r.Shared() {
-		turn.Of = len(r.Jobs)
-	}
+	turn := job.Turn{Spec: r.Spec, Lines: lines, Shared: r.Shared()}
 	count := 0
 	for _, line := range lines {
 		for _, j := range line {
@@ -36,8 +34,13 @@ func (r *run) advance(lines [][]*job.Job) {
 	if count > 1 {
 		summary = fmt.Sprintf("%s (%d jobs)", summary, count)
 	}
+	if turn.Shared {
+		turn.Room = r.room(lines, count)
+	}
+	r.lent += turn.Room
 	input := job.Pack(turn)
 	r.errand(func(ctx workflow.Context) {
+		defer func() { r.lent -= turn.Room }()
 		var result job.Payload
 		var progress job.Progress
 		err := r.execute(ctx, summary, input).Get(ctx, &result)
@@ -49,6 +52,29 @@ func (r *run) advance(lines [][]*job.Job) {
 			r.reclaim(lines)
 		}
 	})
+}
+
+// room is how large some jobs' states may grow, so that all of a shared workflow's fit in a payload:
+// what they have, and their share of what is free.
+func (r *run) room(lines [][]*job.Job, count int) int {
+	free, sharing := sharedStateBytes-r.lent, count
+	for _, j := range r.Jobs {
+		if free -= r.stateBytes(j); !r.busy[j.ID] && !j.State.Left && !j.State.Status.Ended() {
+			sharing++
+		}
+	}
+	room := max(free, 0) * count / sharing
+	for _, j := range slices.Concat(lines...) {
+		room += r.stateBytes(j)
+	}
+	return room
+}
+
+func (r *run) stateBytes(j *job.Job) int {
+	if _, known := r.sizes[j.ID]; !known && j.State.Seq > 0 {
+		r.sizes[j.ID] = len(job.Marshal(j.State))
+	}
+	return r.sizes[j.ID]
 }
 
 // execute runs the first step of a lone job as a local activity, which saves two of a short job's
@@ -100,6 +126,7 @@ func (r *run) reclaim(lines [][]*job.Job) {
 
 func (r *run) release(j *job.Job) {
 	delete(r.busy, j.ID)
+	delete(r.sizes, j.ID)
 	if j.State.Status == job.Queued {
 		r.returnTurn(j)
 	}

@@ -56,9 +56,13 @@ func (r *run) decline(id string, j *job.Job, turn int64) bool {
 	if !j.State.Left {
 		// The job holds the turn after all, and gives it up as soon as it has no use for it.
 		j.Place = job.Place{InLine: true, Turn: max(turn, j.Place.Turn), Holds: true}
-		if j.State.Status == job.Queued && !r.busy[id] {
-			j.Place.Holds = false
-			r.line.notice.Back = append(r.line.notice.Back, job.Held{Job: id, Turn: turn})
+		// The answer names the grant's own turn, which is the one that the queue knows.
+		switch held := (job.Held{Job: id, Turn: turn}); {
+		case r.busy[id]:
+		case j.State.Status == job.Queued:
+			j.Place.Holds, r.line.notice.Back = false, append(r.line.notice.Back, held)
+		case j.State.Status == job.Broken && r.Spec.Blocks(j) && !r.Shared():
+			j.Place.Holds, r.line.notice.Stopped = false, append(r.line.notice.Stopped, held)
 		}
 	}
 	return j.State.Status.Ended()

@@ -48,14 +48,7 @@ func Queue(ctx workflow.Context, input job.Payload) error {
 	for {
 		notices, now := drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)
 		if outgrown(ctx) {
-			// Continuing fails if a signal comes meanwhile, so this task grants nothing and stays short.
-			for _, notice := range notices {
-				q.table.Apply(notice, now)
-			}
-			if q.react(ctx, notices); q.table.Compact() && len(q.discards) == 0 {
-				return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
-			}
-			notices = nil
+			return q.continueAsNew(ctx, notices)
 		}
 		grants := q.table.Take(notices, now)
 		q.react(ctx, notices)
@@ -71,6 +64,26 @@ func Queue(ctx workflow.Context, input job.Payload) error {
 func outgrown(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	return info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > queueHistory
+}
+
+// continueAsNew grants nothing, as it fails and is done again if a signal comes meanwhile. It also
+// depends on no notice: the history may be so long that the server takes no more signals.
+func (q *queue) continueAsNew(ctx workflow.Context, notices []job.Notice) error {
+	for {
+		for _, notice := range notices {
+			q.table.Apply(notice, workflow.Now(ctx))
+		}
+		q.react(ctx, notices)
+		errand := job.Errand{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
+		if q.discards = nil; len(errand.Discard)+len(errand.Store) == 0 {
+			return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
+		}
+		if err := persistently(ctx, job.ErrandActivity, "", errand); err != nil {
+			return err
+		}
+		q.table.Shed(errand.Store)
+		notices = drain[job.Notice](ctx, job.NoticeSignal)
+	}
 }
 
 // react does what notices call for beyond the table, once the table has them.

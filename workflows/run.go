@@ -18,6 +18,9 @@ type run struct {
 	busy    map[string]bool
 	errands int
 	changed bool
+	// sizes remembers how large states are, and lent is the room that activities have for theirs.
+	sizes map[string]int
+	lent  int
 	// deferred holds the controls for jobs that are busy.
 	deferred map[string]job.Control
 	// interrupt ends the retrying or waiting of a job in its own workflow.
@@ -42,7 +45,7 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 		// A panic fails only this task, and leaves the jobs to a newer worker.
 		panic(fmt.Sprintf("the run has version %d, and this worker reads %d", stored.Version, job.RunVersion))
 	}
-	r := &run{Run: stored, busy: map[string]bool{}, deferred: map[string]job.Control{}}
+	r := &run{Run: stored, busy: map[string]bool{}, sizes: map[string]int{}, deferred: map[string]job.Control{}}
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
 	if r.shown.status = job.Status(status); r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
@@ -55,10 +58,11 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 			cancelled = true
 			r.removeAll()
 		}
-		if r.idle() && workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.over() {
+		outgrown := workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.over()
+		if outgrown && r.idle() {
 			return job.Payload{}, workflow.NewContinueAsNewError(ctx, job.RunWorkflow, job.Pack(r.Run))
 		}
-		r.dispatch()
+		r.dispatch(outgrown)
 		r.publish()
 		if err := r.tellQueue(); err != nil {
 			return job.Payload{}, err
@@ -67,7 +71,7 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 			return job.Pack(r.outcome()), nil
 		}
 		if err := workflow.Await(r.ctx, func() bool {
-			return r.changed || r.signalled() || r.line.reminder.rung() || ctx.Err() != nil && !cancelled
+			return r.changed || outgrown && r.idle() || r.signalled() || r.line.reminder.rung() || ctx.Err() != nil && !cancelled
 		}); err != nil {
 			return job.Payload{}, err
 		}
@@ -95,8 +99,9 @@ func (r *run) receive() {
 	}
 }
 
-// dispatch gives each idle job what its status calls for.
-func (r *run) dispatch() {
+// dispatch gives each idle job what its status calls for. While draining, they are left for the
+// next run: otherwise activities could overlap for ever, and the history grow until it is too long.
+func (r *run) dispatch(draining bool) {
 	lines := r.line.granted
 	r.line.granted = nil
 	for _, j := range r.Jobs {
@@ -104,6 +109,7 @@ func (r *run) dispatch() {
 		case r.busy[j.ID] || j.State.Left || status == job.Queued:
 		case status == job.Done, status.Stopped() && !r.Shared():
 			r.giveUpTurn(j)
+		case draining:
 		case status == job.Waiting && !r.Shared():
 			r.await(j)
 		default:

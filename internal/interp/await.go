@@ -113,8 +113,13 @@ func (m *Machine) target(step *config.Step, name string) (job.Target, error) {
 		return target, errID
 	}
 	args, errArgs := step.Args.List(m.scope)
-	for _, arg := range args {
+	size := 0
+	for i, arg := range args {
 		target.Args = append(target.Args, value.Store(arg))
+		// They go uncompressed, for any SDK to read.
+		if size += len(target.Args[i]); size > job.MaxPayloadBytes {
+			return target, fmt.Errorf("the arguments take more than the %d KiB that Temporal allows", job.MaxPayloadBytes>>10)
+		}
 	}
 	return target, cmp.Or(errID, errArgs)
 }

@@ -85,6 +85,7 @@ func TestSteps(t *testing.T) {
 			output: `{"error":"refused","status":400,"body":null}`,
 		},
 		{agent: `steps: [{if: "${ input.text }", log: a}]`, failure: "gives a string, not true or false"},
+		{agent: `steps: [{activity: A, args: ["${ repeat(input.text, 90000) }", "${ repeat(input.text, 90000) }"]}]`, failure: "arguments take more"},
 		{agent: `steps: [{call: out, path: "/a/${ input.dots }"}]`, failure: `".." as a segment`},
 		{agent: `steps: [{call: out, path: "/a/${ input.missing }"}]`, failure: "is empty"},
 		{agent: `steps: [{call: out, headers: {X: "${ input.line }"}}]`, failure: "line break"},

@@ -153,8 +153,9 @@ type Turn struct {
 	Spec Spec `json:"spec"`
 	// Lines run side by side, and the jobs of one line in order.
 	Lines [][]*Job `json:"lines"`
-	// Of is how many jobs share the workflow, or zero in a job's own.
-	Of int `json:"of,omitzero"`
+	// Shared is set for the jobs of a shared workflow. Room is then how many bytes their states may take.
+	Shared bool `json:"shared,omitzero"`
+	Room   int  `json:"room,omitzero"`
 }
 
 // Progress is the result of the Advance activity, and its checkpoint.

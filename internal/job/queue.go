@@ -143,4 +143,6 @@ type Errand struct {
 	Store   []Page `json:"store,omitempty"`
 	Load    []Page `json:"load,omitempty"`
 	Discard []Page `json:"discard,omitempty"`
+	// Silent leaves out the notice that a page was written.
+	Silent bool `json:"silent,omitzero"`
 }

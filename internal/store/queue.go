@@ -35,6 +35,14 @@ func (s *Store) Revive(ctx context.Context, queue job.QueueRef) error {
 		return err
 	}
 	if table != nil {
+		for pages := table.Surplus(); len(pages) > 0; pages = table.Surplus() {
+			for _, page := range pages {
+				if err := s.WritePage(ctx, queue, page); err != nil {
+					return err
+				}
+			}
+			table.Shed(pages)
+		}
 		state = table.Snapshot()
 		state.Turn += revivalGap
 	}

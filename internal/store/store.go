@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +40,11 @@ type Store struct {
 func NotFound(err error) bool {
 	_, ok := errors.AsType[*serviceerror.NotFound](err)
 	return ok
+}
+
+// SignalsFull reports whether an error says that a workflow has taken as many signals as it can.
+func SignalsFull(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "limit for signal")
 }
 
 // AlreadyStarted reports whether an error says that a workflow id is taken.

@@ -99,8 +99,10 @@ func (t *Table) loaded(page job.Page) {
 	}
 	l.pages = l.pages[1:]
 	for _, stored := range page.Entries {
-		// A ticket that came again while this one was away has the later place.
-		if again := t.byJob[stored.Job]; again != nil {
+		// Of two entries for one job, as when its ticket came again while it was on a page, the earlier stands.
+		if again := t.byJob[stored.Job]; again != nil && again.Seq < stored.Seq {
+			continue
+		} else if again != nil {
 			t.remove(again)
 			l = t.laneOf(page)
 		}
@@ -109,8 +111,21 @@ func (t *Table) loaded(page job.Page) {
 	t.review(l)
 }
 
-// Compact reports whether the table's snapshot fits in a payload.
-func (t *Table) Compact() bool { return len(t.byJob) <= t.limits.laned+4*t.limits.page }
+// Surplus returns some pages that must be written before the table's snapshot fits in a payload.
+func (t *Table) Surplus() []job.Page {
+	if len(t.byJob) <= t.limits.laned+4*t.limits.page {
+		return nil
+	}
+	store, _ := t.Paging()
+	return store
+}
+
+// Shed drops the entries of pages that have been written.
+func (t *Table) Shed(pages []job.Page) {
+	for _, page := range pages {
+		t.paged(page)
+	}
+}
 
 // Has reports whether the table still needs a page.
 func (t *Table) Has(page job.Page) bool {

@@ -203,14 +203,41 @@ func TestAStuckValuesBacklogCrowdsOutNoOther(t *testing.T) {
 	require.Less(t, job.PackedSize(job.Pack(table.Snapshot())), 100<<10)
 }
 
+func TestARepeatedTicketKeepsItsFirstPlace(t *testing.T) {
+	t.Parallel()
+	table, pages := New(job.QueueState{Paused: true, Rules: job.Rules{Concurrency: 1}}), map[string]job.Page{}
+	turnPages := func() {
+		store, load := table.Paging()
+		for _, page := range store {
+			pages[page.ID] = page
+		}
+		for table.Shed(store); len(load) > 0; load = load[1:] {
+			table.Apply(job.Notice{Loaded: new(pages[load[0].ID])}, time.Time{})
+		}
+	}
+	for _, notice := range []job.Notice{tickets("", 0, 1000), tickets("", 900, 901), tickets("", 1000, 1600), {Paused: new(false)}} {
+		table.Apply(notice, time.Time{})
+		turnPages()
+	}
+	for _, ticket := range tickets("", 0, 1600).Tickets {
+		require.Equal(t, ticket.Job, table.Grant(time.Time{})[0].Workflow)
+		table.Apply(job.Notice{Done: []string{ticket.Job}}, time.Time{})
+		turnPages()
+	}
+}
+
 func TestAFullTableFitsInAPayload(t *testing.T) {
 	t.Parallel()
 	table := New(job.QueueState{Paused: true})
-	for n := 0; table.Compact(); n++ {
+	for n := range 60_000 {
 		key := job.Digest(fmt.Sprint(n)) + job.Digest(fmt.Sprint(-n))
 		table.Apply(job.Notice{Tickets: []job.Ticket{{Job: job.KeyedID("agent", "", key), Lane: job.Digest(key)[:16]}}}, time.UnixMilli(int64(n)*7))
 	}
+	for pages := table.Surplus(); len(pages) > 0; pages = table.Surplus() {
+		table.Shed(pages)
+	}
 	require.Less(t, job.PackedSize(job.Pack(table.Snapshot())), job.MaxPayloadBytes)
+	require.Equal(t, 60_000, table.View(time.Time{}).Waiting)
 }
 
 func TestRateAndBlackoutsSayWhenTheQueueOpens(t *testing.T) {
