@@ -83,6 +83,7 @@ func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
 		view.NextAttempt = &state.Tries.Next
 	}
 	view.Integration, err = s.integrationRun(ctx, record.Run, j)
+	view.Output = view.Integration.correct(record.Run, view.Output)
 	return view, err
 }
 

@@ -97,6 +97,8 @@ func (s *Starter) tend(ctx context.Context, q *config.Queue) error {
 		}
 		if err == nil {
 			s.gates.rules[q.Name] = fingerprint
+		} else if store.SignalsFull(err) {
+			return nil // only a worker can help, and this process may be about to start one
 		}
 	}
 	return err

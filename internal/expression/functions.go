@@ -20,6 +20,7 @@ type function = func(args ...any) (any, error)
 var helpers = map[string]function{
 	"fields":      unary(fields),
 	"approximate": unary(approximately),
+	"same":        unary(func(v any) any { return v }),
 	"object":      object,
 
 	"+":  add,
@@ -40,6 +41,7 @@ var helpers = map[string]function{
 	"floor": rounding("floor", decimal.Decimal.Floor),
 	"int":   rounding("int", func(d decimal.Decimal) decimal.Decimal { return d.Truncate(0) }),
 	"round": round,
+	"mean":  mean,
 	"sum":   sum,
 	"min":   extreme(slices.MinFunc[[]any]),
 	"max":   extreme(slices.MaxFunc[[]any]),
@@ -50,6 +52,7 @@ var helpers = map[string]function{
 	"toPairs":    eachField(func(key string, v any) any { return []any{key, v} }),
 	"fromPairs":  fromPairs,
 	"merge":      merge,
+	"duration":   ofValue(duration),
 	"type":       unary(typeName),
 	"string":     ofValue(func(v any) (any, error) { return value.Text(v), nil }),
 	"toJSON":     ofValue(func(v any) (any, error) { return string(value.JSON(v)), nil }),

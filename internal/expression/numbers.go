@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/expr-lang/expr/vm/runtime"
 	"github.com/shopspring/decimal"
 
+	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/value"
 )
 
@@ -65,7 +67,13 @@ func compare(a, b any) int {
 }
 
 func comparison(holds func(order int) bool) function {
-	return func(args ...any) (any, error) { return holds(compare(args[0], args[1])), nil }
+	return func(args ...any) (any, error) {
+		_, _, numbers := decimals(args)
+		if a, b := value.Kind(args[0]), value.Kind(args[1]); !numbers && (a != b || args[0] == nil) {
+			return nil, fmt.Errorf("can't compare %s with %s; ?? gives a missing value a default, and a declared input type reads text as a number", a, b)
+		}
+		return holds(compare(args[0], args[1])), nil
+	}
 }
 
 func rounding(name string, exact func(decimal.Decimal) decimal.Decimal) function {
@@ -79,13 +87,34 @@ func rounding(name string, exact func(decimal.Decimal) decimal.Decimal) function
 	}
 }
 
-// round takes the number of decimal places as an optional second argument.
+// round takes the number of decimal places as an optional second argument, and writes them all.
 func round(args ...any) (any, error) {
-	places := 0
-	if len(args) == 2 {
-		places, args = min(max(runtime.ToInt(args[1]), -100), 100), args[:1]
+	if len(args) != 2 {
+		return rounding("round", func(d decimal.Decimal) decimal.Decimal { return d.Round(0) })(args...)
 	}
-	return rounding("round", func(d decimal.Decimal) decimal.Decimal { return d.Round(int32(places)) })(args...)
+	d, ok := value.Decimal(args[0])
+	if !ok {
+		return nil, fmt.Errorf("can't round %s", value.Kind(args[0]))
+	}
+	rounded, _ := value.ParseNumber(d.StringFixed(int32(min(max(runtime.ToInt(args[1]), -100), 100))))
+	return rounded, nil
+}
+
+var mean = ofList(func(list []any) (any, error) {
+	total, err := sum(list)
+	if err != nil || len(list) == 0 {
+		return nil, err
+	}
+	return division(quotient)(total, len(list))
+})
+
+// duration reads a length of time as the rest of a config does, or as Go does, which allows a minus.
+func duration(v any) (any, error) {
+	var length job.Duration
+	if length.UnmarshalText([]byte(value.Text(v))) == nil {
+		return length.Std(), nil
+	}
+	return time.ParseDuration(value.Text(v))
 }
 
 var sum = ofList(func(list []any) (total any, err error) {

@@ -4,20 +4,30 @@ import (
 	"slices"
 
 	"github.com/expr-lang/expr/ast"
+
+	"github.com/undercover/undercover/internal/value"
 )
 
 // patcher rewrites an expression so that expr-lang, which knows Go's maps and floats, works on
 // ordered objects and exact numbers. Each rewrite calls a helper from functions.go.
-type patcher struct{}
+type patcher struct {
+	code []rune
+}
 
 // approximate lists the built-in functions that compute in floating point.
-var approximate = []string{"log2", "float", "mean", "median", "bitnot"}
+var approximate = []string{"log2", "float", "median", "bitnot"}
 
-func (patcher) Visit(node *ast.Node) {
+func (p patcher) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		if n.Value == "null" {
 			ast.Patch(node, &ast.NilNode{})
+		}
+	case *ast.FloatNode:
+		if at := n.Location(); at.To <= len(p.code) {
+			if exact, ok := value.ParseNumber(string(p.code[at.From:at.To])); ok {
+				ast.Patch(node, call("same", &ast.ConstantNode{Value: exact}))
+			}
 		}
 	case *ast.MemberNode:
 		if !n.Method {

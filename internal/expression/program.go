@@ -34,7 +34,7 @@ func compileProgram(code string) (*program, error) {
 	}
 	p.refs = references(&tree.Node)
 	// The optimizer would fold 0.1 + 0.2 in floating point.
-	options := append([]expr.Option{expr.Patch(patcher{}), expr.Optimize(false)}, functions()...)
+	options := append([]expr.Option{expr.Patch(patcher{[]rune(code)}), expr.Optimize(false)}, functions()...)
 	if p.compiled, err = expr.Compile(code, options...); err != nil {
 		return nil, p.explain(err)
 	}
@@ -58,7 +58,9 @@ func (p *program) run(scope Scope) (any, error) {
 
 var (
 	fetchFromNil = regexp.MustCompile(`^cannot fetch (.*) from <nil>$`)
-	goTypes      = strings.NewReplacer("<nil>", "null", "*value.Object", "object", "map[string]interface {}", "object",
+	goTypes      = strings.NewReplacer("reflect: call of reflect.Value.Len on zero Value", "a list is needed, not null; write ?? [] if it may be missing",
+		"interface conversion: interface {} is nil, not bool", "true or false is needed, not null; write ?? false if it may be missing",
+		"<nil>", "null", "*value.Object", "object", "map[string]interface {}", "object",
 		"[]interface {}", "list", "value.Number", "number", "float64", "number", "interface conversion: interface {} is", "the value is")
 )
 

@@ -74,6 +74,10 @@ func TestEval(t *testing.T) {
 		`${ get(input.items[0] ?? {}, "k") + string(len(input.items[0] ?? {})) }`:                         `"b2"`,
 		`${ upper(trim(input.name)) matches "^ADA$" && input.name startsWith "A" }`:                       `true`,
 		`${ split("a,b", ",") == ["a", "b"] && mean([input.price, 0.01]) == 10 }`:                         `true`,
+		`${ ["é", 19.990, 12345678901234567.89 + 0, 1.5 ** 2] }`:                                          `["é",19.990,12345678901234567.89,2.25]`,
+		`${ [round(10, 2), round(1.005, 2), round(2.5)] }`:                                                `[10.00,1.01,3]`,
+		`${ mean([0.1, 0.2, 0.3]) }`:                                                                      `0.2`,
+		`${ date("2027-01-02") + duration("2d") > date("2027-01-03") }`:                                   `true`,
 		`$${ literal } ${ 1 }`: `"${ literal } 1"`,
 		``:                     `""`,
 	} {
@@ -86,13 +90,16 @@ func TestEval(t *testing.T) {
 func TestErrorsNameTheCause(t *testing.T) {
 	t.Parallel()
 	for source, want := range map[string]string{
-		`${ input.none.city }`: "can't read city of null; write ?.city",
-		`${ input.qty / 0 }`:   "division by zero",
-		`${ input.name + 1 }`:  "string + int",
-		`${ input.huge + 1 }`:  "invalid operation",
-		`${ input.`:            "has no closing }",
-		`${ }`:                 "is empty",
-		`${ 1 + }`:             "unexpected token",
+		`${ input.none.city }`:    "can't read city of null; write ?.city",
+		`${ input.none > 5 }`:     "can't compare null with a number",
+		`${ map(input.none, #) }`: "a list is needed, not null",
+		`${ !input.none }`:        "true or false is needed",
+		`${ input.qty / 0 }`:      "division by zero",
+		`${ input.name + 1 }`:     "string + int",
+		`${ input.huge + 1 }`:     "invalid operation",
+		`${ input.`:               "has no closing }",
+		`${ }`:                    "is empty",
+		`${ 1 + }`:                "unexpected token",
 	} {
 		_, err := eval(t, source)
 		require.ErrorContains(t, err, want, source)

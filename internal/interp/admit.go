@@ -89,7 +89,7 @@ func identify(j *job.Job, a *config.Agent, given string, scope expression.Scope)
 	if len(j.Key) > MaxKeyBytes {
 		return fmt.Errorf("the key against duplicates has %d bytes, and may have %d", len(j.Key), MaxKeyBytes)
 	}
-	order, err := a.OrderBy.Identity(scope)
+	order, err := a.OrderBy.Group(scope)
 	if order != "" {
 		j.Lane = job.Digest(order)[:16]
 	}

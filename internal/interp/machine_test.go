@@ -112,7 +112,7 @@ func TestValuesStayInTheirPartOfAURL(t *testing.T) {
 
 func TestAKeyWithoutItsValueIsNoKey(t *testing.T) {
 	t.Parallel()
-	for id, want := range map[string]string{`order-${ input.n }`: "order-1", `order-${ input.missing }`: "", `${ [input.missing, ''] }`: ""} {
+	for id, want := range map[string]string{`order-${ input.n }`: "order-1", `order-${ input.missing }`: "", `${ [input.n, ''] }`: "", `${ input.n }-${ input.missing }`: "", `${ {} }`: ""} {
 		_, j := admit(t, t.TempDir(), `output: 1, id: "`+id+`"`, `{"n":1}`)
 		require.Equal(t, want, j.Key)
 	}

@@ -42,7 +42,7 @@ func route(queued *job.QueuedCall, outbox *config.Outbox) error {
 		} else if !fits {
 			continue
 		}
-		order, err := rule.OrderBy.Identity(scope)
+		order, err := rule.OrderBy.Group(scope)
 		if queued.Queue, queued.Lane = rule.Queue, ""; order != "" {
 			queued.Lane = job.Digest(order)[:16]
 		}
