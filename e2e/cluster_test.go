@@ -131,7 +131,7 @@ func (s *clusterSender) send(agent string, n int) {
 }
 
 func (s *clusterSender) awaitMore() {
-	enough := s.acked.Load() + int64(hubtest.Scale(6, 60))
+	enough := s.acked.Load() + int64(hubtest.Scale(6, 120))
 	hubtest.Eventually(s.t, "more acknowledgments", func() bool { return s.acked.Load() >= enough })
 }
 
@@ -153,10 +153,10 @@ func TestClusterLosesNothingWhenEachProcessIsKilled(t *testing.T) {
 	}
 
 	sender := &clusterSender{t: t, apis: []string{hubs[0].Events, hubs[2].Events}}
-	stopLoose := hubtest.Steady(t, hubtest.Scale(6, 15), func(n int) { sender.send([]string{"free", "keyed"}[n%2], n/2) })
+	stopLoose := hubtest.Steady(t, hubtest.Scale(6, 30), func(n int) { sender.send([]string{"free", "keyed"}[n%2], n/2) })
 	var order sync.Mutex
 	ordered := 0
-	stopOrdered := hubtest.Steady(t, 1, func(int) {
+	stopOrdered := hubtest.Steady(t, hubtest.Scale(1, 2), func(int) {
 		order.Lock()
 		defer order.Unlock()
 		sender.send("ordered", ordered)
