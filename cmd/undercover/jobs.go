@@ -115,6 +115,7 @@ func (o *output) job(j starter.Job) {
 		{"Job", j.ID}, {"Status", string(j.Status)}, {"Agent", j.Agent}, {"Connector", j.Connector}, {"Queue", j.Queue},
 		{"Key", j.Key}, {"Caller", j.Caller}, {"Parent", j.Parent}, {"Workflow", j.WorkflowID},
 		{"Accepted", localTime(j.Accepted)}, {"Ended", localTime(j.Ended)}, {"Next attempt", next},
+		{"Integration", describeIntegration(j.Integration)},
 		{"Input", data(j.Input)}, {"Output", data(j.Output)}, {"Error", failure.Message}, {"Response", data(failure.Body)},
 	}, func(row []string) bool { return row[1] == "" })...)
 	if len(j.Steps) == 0 {

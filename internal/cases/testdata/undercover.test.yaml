@@ -63,3 +63,17 @@ cases:
       reply: {body: 3 at 2027-01-31T09:30:00Z}
       output: [2, 0, 0]
       calls: [{args: ["1"]}, {args: ["2"]}, {args: ["3"]}]
+  - name: a query, an integration and a message to a broker
+    agent: team
+    event: {body: {team: R&D 1}}
+    mocks:
+      members: {rows: [id: 1, id: 2]}
+      export: {succeeded: 1, failed: 1}
+    expect:
+      calls:
+        - sql: |
+            select id from people
+            where team = ?
+          args: [R&D 1]
+        - {integrate: export, ids: [1, 2]}
+        - {call: broker, address: teams/R&D%201, body: 1}

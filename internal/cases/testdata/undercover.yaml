@@ -17,6 +17,16 @@ connectors:
       queues: [{if: "${ request.body.amount > 100 }", queue: large}]
   printer:
     command: [lp]
+  db:
+    sql: ${ env.NO_SUCH_DB }
+  broker:
+    amqp: ${ env.NO_SUCH_BROKER }
+
+integrations:
+  export:
+    from: {connector: db, query: select id from people, key: id}
+    map: {Id: "${ record.id }"}
+    to: {file: people.csv}
 
 agents:
   save:
@@ -53,3 +63,9 @@ agents:
         for_each: ${ 1..input.copies }
         steps: [{call: printer, args: ["${ item }"], on_error: continue}]
     output: ${ map(steps.all, .status) }
+  team:
+    public: true
+    steps:
+      - {id: members, call: db, sql: "select id from people where team = ${ input.team }"}
+      - {id: run, integrate: export, ids: "${ map(steps.members.rows, .id) }"}
+      - {call: broker, address: "teams/${ input.team }", body: "${ steps.run.failed }"}
