@@ -51,7 +51,8 @@ func (s *Starter) Orphans(ctx context.Context) ([]Orphans, error) {
 		attribute temporal.SearchAttributeKeyKeyword
 		known     []string
 	}{
-		{"agent", job.AgentAttribute, config.Names(cfg.Agents)},
+		// An integration's runs and failed records have its name as their agent.
+		{"agent", job.AgentAttribute, slices.Concat(config.Names(cfg.Agents), config.Names(cfg.Integrations))},
 		{"queue", job.QueueAttribute, config.Names(cfg.Queues)},
 		{"connector", job.ConnectorAttribute, config.Names(cfg.Connectors)},
 	} {
