@@ -59,7 +59,7 @@ func sqliteType(declared string) records.Type {
 		words string
 		t     records.Type
 	}{
-		{"INT", records.Integer}, {"CHAR CLOB TEXT", records.String}, {"BLOB", records.Bytes}, {"REAL FLOA DOUB NUMERIC DECIMAL", records.Decimal},
+		{"INT", records.Integer}, {"CHAR CLOB TEXT", records.String}, {"BLOB", records.Bytes}, {"REAL FLOAT DOUBLE NUMERIC DECIMAL", records.Decimal},
 		{"BOOL", records.Boolean}, {"DATETIME TIMESTAMP", records.AnyDate}, {"DATE", records.Day},
 	} {
 		if slices.ContainsFunc(strings.Fields(rule.words), func(word string) bool { return strings.Contains(declared, word) }) {

@@ -87,7 +87,8 @@ func (s *splitter) split(cells []records.Cell) (row, int) {
 			return r, -1
 		}
 		if cell.Kind == records.Null {
-			for end = at; end < len(text) && !s.ends(text[end]); end++ {
+			for end < len(text) && !s.ends(text[end]) {
+				end++
 			}
 			if end > at {
 				cell = records.Cell{Kind: records.Text, Text: text[at:end]}

@@ -211,15 +211,15 @@ func byIDs(t *testing.T, b *bench) {
 
 func wrongHeader(t *testing.T, b *bench) {
 	b.sql("create table strict (id int, name text)")
-	b.write("wrong.csv", "id,nmae\n1,a\n")
+	b.write("wrong.csv", "id,namex\n1,a\n")
 	const from, to = "from: {file: wrong.csv}, ", "to: {connector: db, table: strict, key: id}"
-	require.Contains(t, b.try(from+to).Error.Message, `the table strict has no column "nmae"; a `+"`map`"+` says which fields go where. Did you mean "name"?`)
+	require.Contains(t, b.try(from+to).Error.Message, `the table strict has no column "namex"; a `+"`map`"+` says which fields go where. Did you mean "name"?`)
 	const mapped = "map: {id: '${ record.id }', name: '${ record.name }'}, "
-	require.Contains(t, b.try(from+mapped+to).Error.Message, `wrong.csv has no field "name", only id, nmae;`)
-	b.write("wrong.json", `[{"id":1,"nmae":"a"},{"id":2}]`)
-	require.Contains(t, b.try("from: {file: wrong.json}, "+mapped+to).Error.Message, `wrong.json has no field "name", only id, nmae;`)
+	require.Contains(t, b.try(from+mapped+to).Error.Message, `wrong.csv has no field "name", only id, namex;`)
+	b.write("wrong.json", `[{"id":1,"namex":"a"},{"id":2}]`)
+	require.Contains(t, b.try("from: {file: wrong.json}, "+mapped+to).Error.Message, `wrong.json has no field "name", only id, namex;`)
 	require.Equal(t, `[]`, b.sql("select * from strict"))
-	b.run(1, 0, from+`map: {id: '${ record.ID }', name: '${ record.name ?? upper(record.nmae) }'}, `+to)
+	b.run(1, 0, from+`map: {id: '${ record.ID }', name: '${ record.name ?? upper(record.namex) }'}, `+to)
 	require.Equal(t, `[{"id":1,"name":"A"}]`, b.sql("select * from strict"))
 	b.write("sparse.json", `[{"id":1},{"id":2,"name":"b"}]`)
 	b.run(2, 0, "from: {file: sparse.json}, "+mapped+to)
