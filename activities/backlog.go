@@ -93,7 +93,7 @@ func (e effects) hold(c *connection, why string) error {
 }
 
 // noteOutcome tells the connector's circuit how an attempt went, and marks a failure that is part of an outage.
-func (e effects) noteOutcome(c *connection, call job.Call, began time.Time, err error) {
+func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 	line := e.circuits.Of(call.Connector)
 	failure, mayPass := errors.AsType[*interp.Transient](err)
 	if !mayPass {

@@ -112,7 +112,7 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	began := time.Now()
 	result, err := c.attempt(ctx, call)
 	if err = withoutSecrets(err, cfg.Secrets); ctx.Err() == nil {
-		e.noteOutcome(c, call, began, err)
+		e.noteOutcome(call, began, err)
 	}
 	return result, err
 }
