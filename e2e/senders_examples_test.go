@@ -78,6 +78,7 @@ func serveExamples(t *testing.T, names []string, env ...string) *hubtest.Hub {
 		folder := filepath.Join(hub.Dir, "config")
 		require.NoError(t, os.CopyFS(folder, os.DirFS(filepath.Join(hubtest.Root(), "examples", name))))
 		require.NoError(t, os.Rename(filepath.Join(folder, "undercover.yaml"), filepath.Join(folder, name+".yaml")))
+		require.NoError(t, os.RemoveAll(filepath.Join(folder, "undercover.test.yaml")))
 	}
 	return hub.Serve()
 }
