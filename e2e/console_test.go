@@ -216,5 +216,6 @@ func TestConsolePages(t *testing.T) {
 	hub.WriteFile("undercover.yaml", strings.Replace(consoleConfig, "posting:", "booking:", 1))
 	shows("/", "&#34;posting&#34; has left the config")
 	require.NotContains(t, get("ops", "/").Body, "refused")
+	require.NotContains(t, get("ops", "/").Body, "&#34;stock&#34; has left")
 	require.Contains(t, get("audit", "/metrics").Body, `undercover_jobs_orphaned{kind="agent",name="posting"} 2`)
 }
