@@ -33,6 +33,11 @@ func (s *Server) readBody(c *gin.Context) (data []byte, release func(), err erro
 	r := c.Request
 	meter := &meter{server: s, source: r.Body}
 	if r.ContentLength > job.MaxEventBytes {
+		// Most senders read no answer until they have sent it all, and would see only a broken connection.
+		if r.ContentLength < 10*job.MaxEventBytes && r.Header.Get("Expect") == "" {
+			_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(5 * time.Second))
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
 		return nil, meter.release, errTooLarge
 	}
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
@@ -117,6 +122,6 @@ func eventQuery(query string) string {
 		if _, err := parseWait(text); name == "wait" && err == nil {
 			return true
 		}
-		return slices.Contains([]string{"access_token", "api_key", "apikey", "client_secret", "password"}, strings.ToLower(name))
+		return slices.Contains([]string{"access_token", "api_key", "apikey", "client_secret", "password", "secret", "sig", "token"}, strings.ToLower(name))
 	}), "&")
 }

@@ -136,7 +136,7 @@ func TestEvents(t *testing.T) {
 	})
 
 	t.Run("any request, without its credentials", func(t *testing.T) {
-		response := hub.Inbound(http.MethodPut, "/http/hook/more?a=1&b=2&wait=1m&api_key=canary", `{"b":3}`,
+		response := hub.Inbound(http.MethodPut, "/http/hook/more?a=1&b=2&wait=1m&api_key=canary&token=canary", `{"b":3}`,
 			"Authorization", "Bearer canary", "Cookie", "s=canary", "X-Api-Key", "canary", "X-Kind", "k")
 		require.JSONEq(t, `{"input":{"a":"1","b":3},"method":"PUT","path":"/http/hook/more",
 			"headers":["accept-encoding","content-length","content-type","user-agent","x-kind"]}`, string(response.Jobs()[0].Output))
@@ -212,7 +212,7 @@ func TestEvents(t *testing.T) {
 			{"/events/refused", "{\"name\":\"a\"}\n{}", ndjson, 422, "input.name is missing"},
 			{"/events/refused", `{"name":5}`, nil, 422, "input.name must be a string, not 5"},
 			{"/events/refused", `{"name":"` + base64.StdEncoding.EncodeToString(noise) + `"}`, nil, 413, "once compressed"},
-			{"/events/refused", strings.Repeat(" ", 10<<20+1), []string{"Expect", "100-continue"}, 413, "10 MiB"},
+			{"/events/refused", strings.Repeat(" ", 10<<20+1), nil, 413, "10 MiB"},
 			{"/events/refusde", `{}`, nil, 404, `Did you mean \"refused\"?`},
 			{"/events/off", `{}`, nil, 409, "disabled"},
 			{"/events/refused", `{"name":"a"}`, []string{"Origin", "https://example.com"}, 403, "another origin"},

@@ -15,6 +15,9 @@ type checker struct {
 }
 
 func (c *checker) check() {
+	if c.file == "" {
+		c.file = c.Files[0] // an empty file has no place of its own
+	}
 	c.queues()
 	for _, caller := range Sorted(c.Callers) {
 		c.caller(caller)

@@ -151,6 +151,9 @@ func (f *fitter) convert(in *Input, v any, path string) (any, bool) {
 			v = numberIn(text)
 		}
 		d, ok := value.Decimal(v)
+		if ok && in.Type == "integer" && d.IsInteger() {
+			v = value.FromDecimal(d) // 1.0 is 1
+		}
 		return v, ok && (in.Type == "decimal" || d.IsInteger())
 	case "boolean":
 		if b, ok := map[string]bool{"true": true, "false": false, "1": true, "0": false}[strings.ToLower(text)]; ok {

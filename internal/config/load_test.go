@@ -56,7 +56,7 @@ undercover.yaml:10:14: `+"`env`"+` exists only under callers and connectors, whi
 undercover.yaml:13:14: agent "new-customer" uses service "onbord", which doesn't exist. Did you mean "onboard"?
 undercover.yaml:14:5: agent "new-customer" has no key "queu". Did you mean "queue"?
 undercover.yaml:16:12: agent "other" uses queue "SYNC_QUEUE_4", which doesn't exist. Did you mean "SYNC_QUEUE_1"?
-undercover.yaml:18:16: "soon" isn't a length of time; write one such as 500ms, 30s, 5m, 72h or 7d.`, problems)
+undercover.yaml:18:16: "soon" isn't a length of time; write one such as 500ms, 30s, 5m, 72h or 7d, or a time such as 2027-01-31T09:00:00Z.`, problems)
 }
 
 func TestProblems(t *testing.T) {
@@ -64,7 +64,7 @@ func TestProblems(t *testing.T) {
 	const agent = "agents:\n  a:\n    output: 1\n"
 	const steps = "agents:\n  a:\n    steps:\n      - "
 	for text, want := range map[string]string{
-		"":                                    "has no agents",
+		"":                                    "a.yaml:1:1: the config has no agents",
 		"agents:\n\ta: 1":                     "a.yaml:2:1: this isn't valid YAML",
 		agent + "    output: 2":               `the key "output" is also on line 3`,
 		agent + "    if: input.x > 1":         "one whole expression",
@@ -84,6 +84,9 @@ func TestProblems(t *testing.T) {
 		steps + "log: ${ 'a' + ' #' }":                                               "put the whole value in quotes",
 		steps + "{log: ${ input }}":                                                  "put the whole value in quotes",
 		steps + "log: ${ 1 + }":                                                      "unexpected token",
+		steps + "log: Order #${ input.id } came":                                     "for a comment",
+		steps + `log: ${ event.headers["X-Kind"] }`:                                  `Did you mean "x-kind"?`,
+		steps + "log: ${ event.headers.authorization }":                              "stored without it",
 		steps + "log: ${ item }":                                                     `there is no "item" here`,
 		steps + "{log: a, path: /b}":                                                 "`path` goes with `call`, not with `log`",
 		steps + "{set: {a: 1}}":                                                      "needs an `id`",
@@ -120,6 +123,16 @@ connectors:
 	require.Empty(t, problems)
 	require.Equal(t, "from-a-file", cfg.Connectors["c"].Headers["X-Api-Key"])
 	require.Equal(t, "[hidden] [hidden] [hidden] [hidden]", cfg.Secrets.Hide("s3cret-value pass-word from-a-file dXNlcjpwYXNzLXdvcmQ="))
+}
+
+func TestAnswersLoseEchoedSettingsButKeepAddresses(t *testing.T) {
+	t.Parallel()
+	cfg, problems := loadFiles(t, "url", "https://crm.example.com/hooks/T0123456789abcdefghijk", "a.yaml", `
+agents: {a: {output: 1}}
+connectors: {c: {http: "${ file('url') }", headers: {X-Thing: "${ env.SET }"}}}
+`)
+	require.Empty(t, problems)
+	require.Equal(t, "[hidden] https://crm.example.com/hooks/[hidden]", cfg.Secrets.HideCredentials("s3cret-value "+cfg.Connectors["c"].HTTP))
 }
 
 func TestBlackouts(t *testing.T) {

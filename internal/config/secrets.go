@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func replaceAll(text string, secrets []string) string {
 // remember adds a secret in the forms that it travels in. Longer ones go first, as they may hold shorter.
 func remember(secrets []string, secret string) []string {
 	quoted := value.JSON(secret)
-	for _, form := range []string{secret, url.QueryEscape(secret), string(quoted[1 : len(quoted)-1])} {
+	for _, form := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1])} {
 		if len(form) >= shortestHidden && !slices.Contains(secrets, form) {
 			secrets = append(secrets, form)
 		}
@@ -66,6 +67,24 @@ func remember(secrets []string, secret string) []string {
 }
 
 func (s *Secrets) addCredential(secret string) { s.credentials = remember(s.credentials, secret) }
+
+// place matches an address or a path, which answers hold as ordinary data.
+var place = regexp.MustCompile(`://|^[/.~]|^sqlite:|^[a-z0-9.-]+(\.[a-z]{2,6}|\.\d+|:\d+)$|^localhost$`)
+
+// addSetting adds a value from the environment or a file. Nothing says which of those are
+// credentials, so all count as one but places. Of a URL, so do the long parts of its path.
+func (s *Secrets) addSetting(text string) {
+	s.settings = remember(s.settings, text)
+	if !place.MatchString(text) {
+		s.addCredential(text)
+	} else if address, err := url.Parse(text); err == nil && address.Host != "" {
+		for segment := range strings.SplitSeq(address.Path, "/") {
+			if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") {
+				s.addCredential(segment)
+			}
+		}
+	}
+}
 
 // addLogin adds a password, and the form that it has in a Basic header.
 func (s *Secrets) addLogin(user, password string) {
@@ -97,7 +116,7 @@ func IsCredential(name string) bool {
 		// These say where a list goes on, and users need them.
 		return !slices.ContainsFunc([]string{"page", "next", "continuation"}, func(word string) bool { return strings.Contains(name, word) })
 	}
-	return name == "key" || name == "sig" || strings.HasSuffix(name, "auth") || strings.HasSuffix(name, "auth-key")
+	return name == "key" || name == "sig" || strings.HasSuffix(name, "auth") || strings.HasSuffix(name, "auth-key") || strings.HasSuffix(name, "hook-key")
 }
 
 // expand returns a scalar's text, with `env` and `file()` evaluated where they exist.
@@ -116,7 +135,7 @@ func (d *decoder) expand(node *yaml.Node, what string) (string, bool) {
 			d.fail(node, "there is no %q here, only env and file(). Values from a job belong in its step.", ref.Name)
 		} else if text, ok := d.env(ref.Field); ok && text != "" {
 			variables.Set(ref.Field, text)
-			d.config.Secrets.settings = remember(d.config.Secrets.settings, text)
+			d.config.Secrets.addSetting(text)
 		} else if ref.Name == "env" {
 			unset = append(unset, ref.Field)
 		}
@@ -146,6 +165,6 @@ func (d *decoder) readSecret(path string) (string, error) {
 	data, err := readLimited(path)
 	text := strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
 	d.config.Files = append(d.config.Files, path)
-	d.config.Secrets.settings = remember(d.config.Secrets.settings, text)
+	d.config.Secrets.addSetting(text)
 	return text, err
 }

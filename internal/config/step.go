@@ -125,6 +125,8 @@ func WakeTime(text string, now time.Time) (time.Time, error) {
 		return at.UTC(), nil
 	}
 	var length job.Duration
-	err := length.UnmarshalText([]byte(text))
-	return now.Add(length.Std()), err
+	if err := length.UnmarshalText([]byte(text)); err != nil {
+		return now, fmt.Errorf("%w, or a time such as 2027-01-31T09:00:00Z", err)
+	}
+	return now.Add(length.Std()), nil
 }

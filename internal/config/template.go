@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,9 +42,29 @@ func (d *decoder) locate(node *yaml.Node) {
 	}
 }
 
+// cutByComment matches the rest of a text such as: Order #${ input.id } arrived.
+var cutByComment = regexp.MustCompile(`^#\S*\$\{|^#\S.*\$\{`)
+
+// headerRead matches where an expression reads one of the event's headers.
+var headerRead = regexp.MustCompile(`event\.headers(?:\??\.(\w+)|\[\\?["']([\w-]+))`)
+
+// headers refuses reading a header that is never there, which would silently give null.
+func (c *checker) headers(at Source, t *Template) {
+	for _, match := range headerRead.FindAllStringSubmatch(value.Text(t.Source()), -1) {
+		if name := match[1] + match[2]; IsCredential(name) {
+			c.note(at.mentioning(name), "the header %q holds a credential, so events are stored without it. `callers` checks tokens and signatures.", name)
+		} else if name != strings.ToLower(name) {
+			c.note(at.mentioning(name), "the names in event.headers are in lower case. Did you mean %q?", strings.ToLower(name))
+		}
+	}
+}
+
 // value reads users' data. Numbers keep their digits, and what only looks like one, such as 007, is text.
 func (d *decoder) value(node *yaml.Node) any {
-	switch node = resolved(node); {
+	if node = resolved(node); node.Style == 0 && cutByComment.MatchString(node.LineComment) {
+		d.fail(node, "YAML takes %q for a comment; put the whole value in quotes.", node.LineComment)
+	}
+	switch {
 	case node.Kind == yaml.MappingNode:
 		object := value.NewObject()
 		for _, entry := range d.distinct(pairs(node)) {
@@ -87,6 +108,9 @@ func (s scope) with(name string, fields []string) scope {
 
 // uses checks that a template's expressions use only names that exist where it stands.
 func (c *checker) uses(at Source, t *Template, s scope) {
+	if t.Uses("event") {
+		c.headers(at, t)
+	}
 	for _, ref := range t.Refs() {
 		fields, known := s[ref.Name]
 		switch {

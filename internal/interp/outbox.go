@@ -43,9 +43,7 @@ func route(queued *job.QueuedCall, outbox *config.Outbox) error {
 			continue
 		}
 		order, err := rule.OrderBy.Group(scope)
-		if queued.Queue, queued.Lane = rule.Queue, ""; order != "" {
-			queued.Lane = job.Digest(order)[:16]
-		}
+		queued.Queue, queued.Lane = rule.Queue, job.Lane(order)
 		return err
 	}
 	return nil

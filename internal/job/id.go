@@ -50,6 +50,14 @@ func Digest(texts ...string) string {
 	return lowerBase32.EncodeToString(hash.Sum(nil)[:15])
 }
 
+// Lane stands for an order_by value in a queue, which never sees data. No value gives no lane.
+func Lane(order string) string {
+	if order == "" {
+		return ""
+	}
+	return Digest(order)[:16]
+}
+
 // MemberID is the id of a job in a shared workflow.
 func MemberID(workflow string, index int) string { return workflow + memberMark + strconv.Itoa(index) }
 
