@@ -30,7 +30,7 @@ var (
 	}
 	temporalURLs = map[string]string{"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait", "serial": glue + "serial"}
 	// few keeps a slow system's backlog short enough to drain.
-	few = map[string][]string{"burst": {"-n", "500"}, "keyed": {"-n", "500"}, "serial": {"-n", "200"}}
+	few = map[string][]string{"burst": {"-n", "300"}, "keyed": {"-n", "300"}, "serial": {"-n", "100"}}
 )
 
 var systems = []system{

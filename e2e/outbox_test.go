@@ -177,7 +177,7 @@ func TestQueuedCalls(t *testing.T) {
 		hub.Await(id, job.Done)
 		require.Contains(t, bodies("/one"), `{"n":19.990}`)
 	})
-	t.Run("a retrying one can be removed", func(t *testing.T) {
+	t.Run("a retrying one can be removed", func(*testing.T) {
 		id := queuedBy(hub, hub.Send("one", `"busy"`))
 		hub.Await(id, job.Retrying)
 		hub.Run("jobs", "remove", id)

@@ -94,6 +94,8 @@ agents:
 		require.Contains(t, string(output), `is done: {"cents":5997,`)
 		require.Contains(t, string(output), "shipped lamp for 5997 cents")
 
+		require.Empty(t, hub.Jobs("agent=order"), "those are another hub's jobs")
+
 		info, err := buildinfo.ReadFile(program)
 		require.NoError(t, err)
 		require.Contains(t, info.String(), "go.temporal.io/sdk")

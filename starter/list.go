@@ -101,7 +101,7 @@ func (s *Starter) Count(ctx context.Context, filter Filter) (int, error) {
 }
 
 func (s *Starter) query(f Filter) (string, error) {
-	terms := []string{fmt.Sprintf("WorkflowType = '%s'", job.RunWorkflow)}
+	terms := []string{fmt.Sprintf("WorkflowType = '%s'", job.RunWorkflow), s.ofThisHub()}
 	for _, term := range []struct {
 		key  interface{ GetName() string }
 		text string
@@ -136,6 +136,11 @@ func (s *Starter) query(f Filter) (string, error) {
 		return "", Refuse(Unreadable, "There is no status %q.%s", f.Status, suggest.Hint(string(f.Status), statusNames()))
 	}
 	return strings.Join(terms, " AND "), nil
+}
+
+// ofThisHub is the term that leaves out the jobs of other hubs in the namespace.
+func (s *Starter) ofThisHub() string {
+	return fmt.Sprintf("(TaskQueue = '%s' OR %s)", s.TaskQueue(), s.onSyncTaskQueue())
 }
 
 func statusNames() (names []string) {

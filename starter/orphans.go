@@ -56,7 +56,7 @@ func (s *Starter) Orphans(ctx context.Context) ([]Orphans, error) {
 		{"queue", job.QueueAttribute, config.Names(cfg.Queues)},
 		{"connector", job.ConnectorAttribute, config.Names(cfg.Connectors)},
 	} {
-		query := fmt.Sprintf("(TaskQueue = '%s' OR %s)", s.TaskQueue(), s.onSyncTaskQueue())
+		query := s.ofThisHub()
 		groups, err := s.openJobsBy(ctx, query, part.attribute, part.known)
 		if err != nil {
 			return nil, err
