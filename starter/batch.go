@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/undercover/undercover/internal/job"
 )
 
@@ -21,6 +23,9 @@ const longestLinger = 15 * time.Millisecond
 // batches gathers the events that arrive while a start is in flight, so that they share the next.
 // In ordinary traffic no event waits for others to come.
 type batches struct {
+	// alone bounds the starts in flight of jobs that could share.
+	alone *semaphore.Weighted
+
 	mu sync.Mutex
 	// next has an entry for each kind of job with a start in flight.
 	next map[batchKey]*batch
@@ -55,18 +60,37 @@ func (s *Starter) place(ctx context.Context, items []*item) error {
 	}
 	// One event, with a job for each of a few agents.
 	for _, it := range items {
-		var err error
-		if b := s.join(ctx, it, shareable(it)); b != nil {
-			<-b.done
-			err = b.err
-		} else {
-			err = s.storeAlone(ctx, it)
+		store := s.storeShareable
+		if !shareable(it) {
+			store = s.storeAlone
 		}
-		if err != nil {
+		if err := store(ctx, it); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// storeShareable gives a job a workflow of its own in ordinary traffic, and else a place in a batch.
+// Those of a burst start a few at a time, so that the rest can still share if it turns out to be heavy.
+func (s *Starter) storeShareable(ctx context.Context, it *item) error {
+	// Events that share use up the allowance too, so that heavy traffic leaves none.
+	if s.ordinary.Allow() && !s.batches.inFlight(it) && s.batches.alone.Acquire(ctx, 1) == nil {
+		if s.ordinary.Tokens() >= 1 && !s.batches.inFlight(it) {
+			defer s.batches.alone.Release(1)
+			return s.storeAlone(ctx, it)
+		}
+		s.batches.alone.Release(1)
+	}
+	b := s.join(ctx, it)
+	<-b.done
+	return b.err
+}
+
+func (bs *batches) inFlight(it *item) bool {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	return bs.next[keyOf(it.spec)] != nil
 }
 
 // storeAlone gives a job a workflow of its own. If that is slow, senders are held below the ordinary
@@ -89,16 +113,12 @@ func count(items []*item, matches func(*item) bool) (n int) {
 	return n
 }
 
-// join adds an item to the next batch of its kind. It returns nil if the item should go by itself.
-func (s *Starter) join(ctx context.Context, it *item, shareable bool) *batch {
+// join adds an item to the next batch of its kind.
+func (s *Starter) join(ctx context.Context, it *item) *batch {
 	bs, key := &s.batches, keyOf(it.spec)
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b, inFlight := bs.next[key]
-	// Events that share use up the allowance too, so that heavy traffic leaves none.
-	if !shareable || s.ordinary.Allow() && !inFlight {
-		return nil
-	}
 	if !inFlight {
 		b = bs.open(key)
 		go s.flush(ctx, key)

@@ -14,6 +14,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/undercover/undercover/internal/config"
@@ -74,6 +75,7 @@ type Parts struct {
 func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*Starter, error) {
 	s := &Starter{options: options, ordinary: rate.NewLimiter(ordinaryRate, ordinaryBurst)}
 	s.reloads.succeed()
+	s.batches.alone = semaphore.NewWeighted(startsAtOnce)
 	s.parts = Parts{
 		Config: config.NewLive(cfg), Load: &load.Gauge{}, Logger: cmp.Or(options.Logger, slog.Default()), Reloaded: s.reloads.next,
 	}
