@@ -148,8 +148,8 @@ func TestALongBacklogKeepsItsOrder(t *testing.T) {
 	send(0, total/2) // while no worker runs
 	hub.Join("--only", "worker")
 	send(total/2, total)
-	q := hub.Queue("SYNC_QUEUE_1")
-	require.Equal(t, []any{true, total}, []any{q.Paused, q.Depth})
+	// A signal shows in the history only once the queue's task in flight has ended.
+	hubtest.Eventually(t, "the whole backlog to show", func() bool { q := hub.Queue("SYNC_QUEUE_1"); return q.Paused && q.Depth == total })
 	hubtest.Eventually(t, "the backlog to be paged", func() bool {
 		response, err := hubtest.Do(http.MethodGet, hub.UI+"/api/v1/namespaces/default/workflows?query=WorkflowType%3D'undercover.Page'", "")
 		return err == nil && strings.Contains(response.Body, "/page/")
