@@ -200,7 +200,7 @@ func TestAQueueRecoversFromItsLimitOnSignals(t *testing.T) {
 
 	server.Join("--only", "worker")
 	hubtest.Eventually(t, "the queue to take events again", func() bool { return hub.Post("/events/line", "1").Status == http.StatusAccepted })
-	require.Equal(t, phantoms+accepted+1, hub.Queue("SYNC_QUEUE_1").Depth)
+	hubtest.Eventually(t, "every ticket to show", func() bool { return hub.Queue("SYNC_QUEUE_1").Depth == phantoms+accepted+1 })
 }
 
 // Long jobs keep a shared workflow's activities overlapping, and it must continue as new all the same.
