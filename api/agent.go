@@ -36,7 +36,8 @@ func (s *Server) runAgent(c *gin.Context) error {
 	}
 	a.Event.Caller = c.GetString(callerKey)
 	receipts, err := s.Hub.RunNow(c.Request.Context(), c.Param("name"), a)
-	if release(); err == nil {
+	release()
+	if err == nil {
 		s.answerJobs(c, receipts, wait)
 	}
 	return err

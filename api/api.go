@@ -51,7 +51,8 @@ func observed(c *gin.Context) {
 func (s *Server) engine(outermost ...gin.HandlerFunc) *gin.Engine {
 	releaseMode()
 	router := gin.New()
-	router.HandleMethodNotAllowed, router.RedirectTrailingSlash = true, false
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false
 	router.Use(outermost...)
 	router.Use(gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
 		s.Hub.Parts().Logger.Error("a request panicked", "path", c.FullPath(), "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))

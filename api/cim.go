@@ -44,11 +44,13 @@ func (s *Server) cim(d *delivery) error {
 	if err != nil {
 		return err
 	}
-	if d.nameJobs(receipts); len(receipts) == 0 {
+	d.nameJobs(receipts)
+	if len(receipts) == 0 {
 		x.write(http.StatusOK, wire.CIMReply{Code: wire.CIMDone, Reason: "The message needs no job."})
 		return nil
 	}
-	if s.result(d, &receipts[0], wait); writesXML(receipts[0].Reply) {
+	s.result(d, &receipts[0], wait)
+	if writesXML(receipts[0].Reply) {
 		writeReply(d.Context, receipts[0].Reply)
 	} else {
 		x.write(http.StatusOK, cimReply(&receipts[0]))

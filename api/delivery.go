@@ -64,7 +64,8 @@ func (s *Server) receive(d *delivery) (err error) {
 }
 
 func (d *delivery) identify() {
-	if d.caller, d.denied = tokenCaller(d.config, d.Request); d.caller == nil {
+	d.caller, d.denied = tokenCaller(d.config, d.Request)
+	if d.caller == nil {
 		var err error
 		d.caller, d.id, err = signer(d.config, d.Request.Header, d.body)
 		d.denied = cmp.Or(err, d.denied)

@@ -24,7 +24,8 @@ func (s *Server) runIntegration(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	request.Key, request.Caller = strings.Trim(c.GetHeader("Idempotency-Key"), `"`), c.GetString(callerKey)
+	request.Key = strings.Trim(c.GetHeader("Idempotency-Key"), `"`)
+	request.Caller = c.GetString(callerKey)
 	receipts, err := s.Hub.RunIntegration(c.Request.Context(), c.Param("name"), request)
 	if err == nil {
 		s.answerJobs(c, receipts, wait)

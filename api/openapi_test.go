@@ -31,7 +31,8 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 			for path, operations := range document.Paths {
 				for method, operation := range operations {
 					require.False(t, ids[operation.OperationID], "two operations are called %s", operation.OperationID)
-					described, ids[operation.OperationID] = append(described, strings.ToUpper(method)+" "+path), true
+					described = append(described, strings.ToUpper(method)+" "+path)
+					ids[operation.OperationID] = true
 				}
 			}
 			require.ElementsMatch(t, served(listener.handler.(*gin.Engine)), described)

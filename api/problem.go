@@ -35,7 +35,8 @@ var statuses = map[starter.Reason]int{
 // explain returns the status and the text that an error's answer should have, and sets its headers.
 // An error that isn't a refusal is Temporal's: its cause goes to the log, not to the sender.
 func (s *Server) explain(c *gin.Context, err error) (status int, detail string) {
-	status, detail = http.StatusServiceUnavailable, "The hub can't reach its store. Try again shortly."
+	status = http.StatusServiceUnavailable
+	detail = "The hub can't reach its store. Try again shortly."
 	if refusal, ok := errors.AsType[*starter.Refusal](err); ok {
 		status, detail = statuses[refusal.Reason], refusal.Message
 	} else if c.Request.Context().Err() == nil {

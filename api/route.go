@@ -40,7 +40,8 @@ func (s *Server) route(d *delivery) error {
 		return err
 	}
 	if len(receipts) > 0 {
-		if s.result(d, &receipts[0], wait); receipts[0].Reply != nil {
+		s.result(d, &receipts[0], wait)
+		if receipts[0].Reply != nil {
 			writeReply(d.Context, receipts[0].Reply)
 			return nil
 		}
@@ -82,6 +83,7 @@ func (s *Server) routed(d *delivery, address config.Address, a *interp.Arrival, 
 	for i, name := range addressFields {
 		fields = append(fields, name, address[i])
 	}
-	a.Event.Fields, sub.Arrivals = job.Fields(fields...), []*interp.Arrival{a}
+	a.Event.Fields = job.Fields(fields...)
+	sub.Arrivals = []*interp.Arrival{a}
 	return s.store(d, sub)
 }

@@ -31,7 +31,8 @@ func (d *delivery) webService() ([]*config.Agent, map[string]string, error) {
 		if err := starter.CheckApp(d.config, parts[0]); err != nil {
 			return nil, nil, err
 		}
-		name, fields = parts[len(parts)-1], job.Fields("app", parts[0], "snapshot", strings.Join(parts[1:len(parts)-1], ""))
+		name = parts[len(parts)-1]
+		fields = job.Fields("app", parts[0], "snapshot", strings.Join(parts[1:len(parts)-1], ""))
 	}
 	if agents := d.config.OnSOAP(name); len(agents) > 0 {
 		return agents, fields, nil
@@ -93,7 +94,8 @@ func (s *Server) soap(d *delivery) error {
 	}
 	// With no job, the agent's `if` has said no, and the response is empty.
 	receipt := &starter.Receipt{Status: job.Done}
-	if d.nameJobs(receipts); len(receipts) > 0 {
+	d.nameJobs(receipts)
+	if len(receipts) > 0 {
 		receipt = &receipts[0]
 		s.result(d, receipt, wait)
 	}
@@ -136,7 +138,8 @@ func (d *delivery) operation(agents []*config.Agent, request *wire.Element, a *i
 	}
 	var names []string
 	for _, agent := range agents {
-		if names = append(names, agent.SOAP.Name); agent.SOAP.Name != request.Name.Local {
+		names = append(names, agent.SOAP.Name)
+		if agent.SOAP.Name != request.Name.Local {
 			continue
 		}
 		sub, err := d.submission([]*config.Agent{agent})
@@ -154,7 +157,8 @@ func (d *delivery) operation(agents []*config.Agent, request *wire.Element, a *i
 
 func writeResponse(c *gin.Context, a *config.Agent, request *wire.Envelope, receipt *starter.Receipt) {
 	detail, _ := wire.WriteXML(xml.Name{Space: "urn:undercover", Local: "job"}, receipt.ID, wire.Qualified) // an id is plain text
-	fault, result := faultWriter(request.Version, "", detail), receipt.Output
+	fault := faultWriter(request.Version, "", detail)
+	result := receipt.Output
 	switch reply := receipt.Reply; {
 	case writesXML(reply):
 		writeReply(c, reply)
@@ -196,7 +200,8 @@ func faultWriter(version wire.SOAP, code string, detail []byte) refuser {
 		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
 			blame = wire.ServerFault
 		}
-		switch blame = cmp.Or(code, blame); {
+		blame = cmp.Or(code, blame)
+		switch {
 		case slices.Contains(transportStatuses, status):
 		case version == wire.SOAP12 && blame == wire.ClientFault:
 			status = http.StatusBadRequest

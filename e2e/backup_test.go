@@ -53,7 +53,8 @@ func TestBackupUnderLoadRestoresWithBrokenAndWaitingJobs(t *testing.T) {
 		}
 	})
 	hubtest.Eventually(t, "some load", func() bool { return len(acceptedSoFar()) >= hubtest.Scale(30, 900) })
-	before, backup := acceptedSoFar(), filepath.Join(t.TempDir(), "a backup")
+	before := acceptedSoFar()
+	backup := filepath.Join(t.TempDir(), "a backup")
 	report := hub.Run("backup", backup)
 	t.Logf("%d events were accepted before the backup and %d in all. %s", len(before), stop(), report)
 

@@ -91,7 +91,9 @@ func (c *cluster) gate() map[string]string {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.args[1]})
 	transport := &http.Transport{Protocols: &http.Protocols{}}
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = transport, 0, log.New(&hubtest.Output{}, "", 0)
+	proxy.Transport = transport
+	proxy.FlushInterval = 0
+	proxy.ErrorLog = log.New(&hubtest.Output{}, "", 0)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+key || strings.Contains(r.URL.Path, "OperatorService") {
 			w.WriteHeader(http.StatusForbidden)

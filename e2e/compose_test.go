@@ -12,7 +12,8 @@ import (
 
 func TestComposeFilesAreValidAndHaveNoDefaultSecrets(t *testing.T) {
 	t.Parallel()
-	compose, dir := hubtest.Need(t, "docker-compose"), filepath.Join(hubtest.Root(), "docker")
+	compose := hubtest.Need(t, "docker-compose")
+	dir := filepath.Join(hubtest.Root(), "docker")
 	for file, services := range map[string][]string{
 		"compose.yaml":         {"hub"},
 		"compose.cluster.yaml": {"api-1", "api-2", "worker", "postgres", "schema", "temporal", "namespace", "ui"},

@@ -122,7 +122,9 @@ func TestConsoleInChromium(t *testing.T) {
 	require.Equal(t, `{"test":true}`, receiver.Await(5)[4].Body)
 
 	// Bulk actions take what is selected, or what the filter matches, and nothing else.
-	first, second, other := hub.Send("order", `["bad"]`), hub.Send("order", `["bad"]`), hub.Send("posting", `["bad"]`)
+	first := hub.Send("order", `["bad"]`)
+	second := hub.Send("order", `["bad"]`)
+	other := hub.Send("posting", `["bad"]`)
 	hub.AwaitJobs("status=broken", 3)
 	b.Do(chromedp.Navigate(hub.Admin + "/console/jobs?status=broken&agent=order"))
 	b.Click("button", "Remove all")

@@ -29,7 +29,8 @@ func TestInstalledCopiesRunOutsideTheCheckout(t *testing.T) {
 	goEnv := func(name string) string { return installRun(t, hubtest.Root(), nil, "go", "env", name) }
 
 	t.Run("go install", func(t *testing.T) {
-		bin, commit := t.TempDir(), installRun(t, hubtest.Root(), nil, "git", "rev-parse", "HEAD")
+		bin := t.TempDir()
+		commit := installRun(t, hubtest.Root(), nil, "git", "rev-parse", "HEAD")
 		origin := filepath.Join(t.TempDir(), "undercover.git")
 		installRun(t, "", nil, "git", "clone", "--quiet", "--bare", hubtest.Root(), origin)
 		installRun(t, bin, []string{
@@ -42,7 +43,8 @@ func TestInstalledCopiesRunOutsideTheCheckout(t *testing.T) {
 	})
 
 	t.Run("release archive", func(t *testing.T) {
-		dist, name := t.TempDir(), "undercover-v0.0.1-test-"+runtime.GOOS+"-"+runtime.GOARCH
+		dist := t.TempDir()
+		name := "undercover-v0.0.1-test-" + runtime.GOOS + "-" + runtime.GOARCH
 		// With the machine's own settings, the build cache serves.
 		installRun(t, dist, []string{
 			"DIST=" + dist, "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH, "CGO_ENABLED=" + goEnv("CGO_ENABLED"), "GOFLAGS=" + goEnv("GOFLAGS"),

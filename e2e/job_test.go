@@ -100,7 +100,8 @@ func TestJobs(t *testing.T) {
 
 	t.Run("a requeue resumes at the failed step, and new input starts over", func(t *testing.T) {
 		mended.Store(false)
-		resumed, edited := hub.Send("two", `{"path":"bad"}`), hub.Send("two", `{"path":"bad"}`)
+		resumed := hub.Send("two", `{"path":"bad"}`)
+		edited := hub.Send("two", `{"path":"bad"}`)
 		broken := hub.Await(resumed, job.Broken)
 		require.Equal(t, &job.Failure{Message: "out answered 400 Bad Request", Step: "call out", Status: 400, Body: []byte(`{"reason":"no"}`)}, broken.Error)
 		hub.Await(edited, job.Broken)

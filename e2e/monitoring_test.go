@@ -102,7 +102,8 @@ func TestMetricsAndTraceContextWithoutAnExporter(t *testing.T) {
 	})
 
 	t.Run("answers fit the OpenAPI documents", func(t *testing.T) {
-		admin, inbound := hub.Operate(http.MethodGet, "/openapi.json", ""), hub.Inbound(http.MethodGet, "/openapi.json", "")
+		admin := hub.Operate(http.MethodGet, "/openapi.json", "")
+		inbound := hub.Inbound(http.MethodGet, "/openapi.json", "")
 		fitsOpenAPI(t, inbound, "post", "/events/{message}", "200", hub.Post("/events/order?wait=1m", `["bad"]`))
 		fitsOpenAPI(t, inbound, "post", "/events/{message}", "default", hub.Post("/events/unknown", ""))
 		for _, id := range []string{broken, queued, done} {
@@ -133,7 +134,8 @@ func fitsOpenAPI(t *testing.T, document hubtest.Response, method, path, status s
 	t.Helper()
 	strict, err := jsonschema.UnmarshalJSON(strings.NewReader(strings.ReplaceAll(document.Body, `"properties":`, `"additionalProperties":false,"properties":`)))
 	require.NoError(t, err)
-	compiler, escape := jsonschema.NewCompiler(), strings.NewReplacer("/", "~1").Replace
+	compiler := jsonschema.NewCompiler()
+	escape := strings.NewReplacer("/", "~1").Replace
 	compiler.AssertFormat()
 	require.NoError(t, compiler.AddResource("openapi.json", strict))
 	schema, err := compiler.Compile("openapi.json#/paths/" + escape(path) + "/" + method + "/responses/" + status +

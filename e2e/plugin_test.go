@@ -46,7 +46,8 @@ agents:
 		return in, nil
 	}, activity.RegisterOptions{Name: "Echo"})
 	theirs.RegisterWorkflowWithOptions(func(ctx workflow.Context) (with string, err error) {
-		if workflow.GetSignalChannel(ctx, "open").Receive(ctx, &with); with == "" {
+		workflow.GetSignalChannel(ctx, "open").Receive(ctx, &with)
+		if with == "" {
 			err = temporal.NewApplicationError("nothing came", "")
 		}
 		return with, err

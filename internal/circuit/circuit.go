@@ -71,7 +71,8 @@ const (
 func (c *Circuit) Answered() (back bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.lastAnswer = time.Now(); !c.up {
+	c.lastAnswer = time.Now()
+	if !c.up {
 		c.upSince = c.lastAnswer
 	}
 	if c.cameUp != nil {
@@ -105,7 +106,8 @@ func (c *Circuit) Failed(f Failure) (fell bool) {
 		c.failed[f.Call] = true
 	}
 	c.cause, c.maxDelay = f.Cause, f.MaxDelay
-	if fell = !c.down && len(c.failed) == crowd && time.Since(c.since) >= settle; fell {
+	fell = !c.down && len(c.failed) == crowd && time.Since(c.since) >= settle
+	if fell {
 		c.up, c.down = false, true
 	}
 	return fell

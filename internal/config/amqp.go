@@ -75,7 +75,8 @@ func (c *checker) amqpConnector(connector *Connector) {
 	}
 	c.Secrets.addURL(address)
 	connector.URL = address
-	if c.tls(&connector.TLS); connector.Has("tls") && address.Scheme != "amqps" {
+	c.tls(&connector.TLS)
+	if connector.Has("tls") && address.Scheme != "amqps" {
 		c.fail(connector.At("tls"), "`tls` needs an address that starts with amqps://.")
 	}
 }

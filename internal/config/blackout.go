@@ -61,13 +61,17 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	written := strings.Join(strings.Fields(string(text)), " ")
 	layouts, period := []string{"15:04", "15:04:05"}, 1
 	if first, rest, _ := strings.Cut(written, " "); strings.Contains(first, "-") {
-		layouts, period = []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339}, 0
+		layouts = []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339}
+		period = 0
 	} else if day, ok := ParseWeekday(first); ok {
 		m.weekday, period, written = day, 7, rest
 	}
 	for _, layout := range layouts {
 		if clock, err := time.Parse(layout, written); err == nil {
-			m.period, m.clock, m.dateOnly, m.absolute = period, clock, layout == time.DateOnly, layout == time.RFC3339
+			m.period = period
+			m.clock = clock
+			m.dateOnly = layout == time.DateOnly
+			m.absolute = layout == time.RFC3339
 			return nil
 		}
 	}

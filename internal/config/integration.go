@@ -112,7 +112,8 @@ var givenIDs, _ = expression.Compile("${ input.ids }")
 var runResult, _ = expression.Compile("${ steps.run }")
 
 func (in *Integration) plan() {
-	in.Plans.All, in.Plans.ByIDs = in.planOf(IntegrateStep{Integrate: in.Name}), in.planOf(IntegrateStep{Integrate: in.Name, IDs: givenIDs})
+	in.Plans.All = in.planOf(IntegrateStep{Integrate: in.Name})
+	in.Plans.ByIDs = in.planOf(IntegrateStep{Integrate: in.Name, IDs: givenIDs})
 	in.Plans.Record = in.RecordPlan(in.Name)
 }
 

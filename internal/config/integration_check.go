@@ -24,7 +24,8 @@ func (c *checker) integration(in *Integration) {
 		c.fail(in.Source, "%s needs `from` and `to`.", owner)
 		return
 	}
-	in.Dir, in.Queue = absolute(in.Resolve(".")), cmp.Or(in.Queue, DefaultQueue)
+	in.Dir = absolute(in.Resolve("."))
+	in.Queue = cmp.Or(in.Queue, DefaultQueue)
 	lookup(c, in.At("queue"), owner, "queue", in.Queue, c.Queues)
 	c.from(&in.From, owner)
 	c.uses(in.At("map"), in.Map, runScope.with("record", nil))

@@ -130,7 +130,8 @@ func readLimited(file string) ([]byte, error) {
 }
 
 func fits(node *yaml.Node, depth int, budget *int) bool {
-	if *budget--; depth == 0 || *budget < 0 {
+	*budget--
+	if depth == 0 || *budget < 0 {
 		return false
 	}
 	for _, child := range resolved(node).Content {
@@ -164,7 +165,9 @@ func syntaxProblem(file string, data []byte, err error) Problem {
 			break
 		}
 		if exposed.MatchString(lines[i]) {
-			p.Line, p.Column, p.Message = i+1, strings.Index(lines[i], "${")+1, p.Message+" "+quoteHint
+			p.Line = i + 1
+			p.Column = strings.Index(lines[i], "${") + 1
+			p.Message = p.Message + " " + quoteHint
 			break
 		}
 	}

@@ -29,7 +29,8 @@ var XMLName = regexp.MustCompile(`^[\pL_][\pL\pM\p{Nd}_.·-]*$`)
 
 func (c *checker) operation(a *Agent) {
 	op := a.SOAP
-	if op.Service, op.Name, _ = strings.Cut(op.Operation, "/"); !XMLName.MatchString(op.Service) || !XMLName.MatchString(op.Name) {
+	op.Service, op.Name, _ = strings.Cut(op.Operation, "/")
+	if !XMLName.MatchString(op.Service) || !XMLName.MatchString(op.Name) {
 		c.fail(a.At("soap"), "`soap` is a service and an operation, such as Customers/create. Each starts with a letter and has no spaces.")
 	}
 	for _, other := range c.OnSOAP(op.Service) {

@@ -46,7 +46,8 @@ func (c *checker) outbox(connector *Connector) {
 		if catchAll {
 			c.fail(rule.Source, "no call gets to this row, as the one before it has no `if`.")
 		}
-		if catchAll = rule.If == nil; rule.Queue == "" {
+		catchAll = rule.If == nil
+		if rule.Queue == "" {
 			c.fail(rule.Source, "this row needs `queue`.")
 		} else {
 			lookup(c, rule.At("queue"), label("connector", connector.Name), "queue", rule.Queue, c.Queues)

@@ -93,7 +93,8 @@ type pair struct{ key, value *yaml.Node }
 
 // pairs lists a mapping's entries, with aliases followed and those of `<<` merged in.
 func pairs(node *yaml.Node) []pair {
-	if node = resolved(node); node == nil || node.Kind != yaml.MappingNode {
+	node = resolved(node)
+	if node == nil || node.Kind != yaml.MappingNode {
 		return nil
 	}
 	var own, merged []pair

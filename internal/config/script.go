@@ -32,7 +32,8 @@ func (p *Plan) Repliers() []*Step {
 
 func repliers(steps []*Step) (found []*Step) {
 	for _, step := range steps {
-		if found = append(found, repliers(step.Steps)...); step.Kind == "reply" || step.mayReply() {
+		found = append(found, repliers(step.Steps)...)
+		if step.Kind == "reply" || step.mayReply() {
 			found = append(found, step)
 		}
 	}

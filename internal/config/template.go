@@ -61,7 +61,8 @@ func (c *checker) headers(at Source, t *Template) {
 
 // value reads users' data. Numbers keep their digits, and what only looks like one, such as 007, is text.
 func (d *decoder) value(node *yaml.Node) any {
-	if node = resolved(node); node.Style == 0 && cutByComment.MatchString(node.LineComment) {
+	node = resolved(node)
+	if node.Style == 0 && cutByComment.MatchString(node.LineComment) {
 		d.fail(node, "YAML takes %q for a comment; put the whole value in quotes.", node.LineComment)
 	}
 	switch {
@@ -143,7 +144,8 @@ func (c *checker) condition(at Source, t *Template) {
 	}
 	text, isText := t.Source().(string)
 	_, isBool := t.Source().(bool)
-	if text = strings.TrimSpace(text); !isBool && (!isText || !strings.HasPrefix(text, "${") || !strings.HasSuffix(text, "}")) {
+	text = strings.TrimSpace(text)
+	if !isBool && (!isText || !strings.HasPrefix(text, "${") || !strings.HasSuffix(text, "}")) {
 		c.fail(at, "a condition must be one whole expression, such as ${ input.amount > 100 }.")
 	}
 }

@@ -32,7 +32,8 @@ func (c *checker) tls(t *TLS) {
 	t.Config, t.digest = &tls.Config{}, job.Digest(ca, cert, key)
 	if ca != "" {
 		system, _ := x509.SystemCertPool() // without the system's, the private CA alone is trusted
-		if t.Config.RootCAs = cmp.Or(system, x509.NewCertPool()); !t.Config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+		t.Config.RootCAs = cmp.Or(system, x509.NewCertPool())
+		if !t.Config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
 			c.fail(t.At("ca"), "`ca` holds no certificate.")
 		}
 	}
@@ -60,7 +61,8 @@ func (c *checker) pem(at Source, what, setting string) (text string, ok bool) {
 	path := at.Resolve(setting)
 	c.Files = append(c.Files, path)
 	data, err := readLimited(path)
-	switch text = strings.TrimPrefix(string(data), "\uFEFF"); {
+	text = strings.TrimPrefix(string(data), "\uFEFF")
+	switch {
 	case strings.Contains(text, pemStart):
 		return text, true
 	case err == nil:

@@ -33,7 +33,8 @@ func (w *Watcher) Load() (cfg *Config, err error) {
 		d := newDecoder(os.LookupEnv)
 		cfg, err = d.load(w.path)
 		w.read = d.config.Files
-		if w.seen = w.look(); w.seen.equal(w.loaded) {
+		w.seen = w.look()
+		if w.seen.equal(w.loaded) {
 			break
 		}
 	}

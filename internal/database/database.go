@@ -219,7 +219,8 @@ func (db *DB) collect(c cursor) (_ []any, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if size += r.Size(); size > maxResultBytes {
+		size += r.Size()
+		if size > maxResultBytes {
 			return nil, &Error{db.Name, Lasting, fmt.Sprintf("gave more than %d MiB of rows; ask for fewer, or use an integration", maxResultBytes>>20)}
 		}
 		row := r.Object()

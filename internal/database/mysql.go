@@ -34,9 +34,13 @@ func openMySQL(address string) (pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.DBName = parsed.User.Username(), strings.TrimPrefix(parsed.Path, "/")
+	config.User = parsed.User.Username()
+	config.DBName = strings.TrimPrefix(parsed.Path, "/")
 	config.Passwd, _ = parsed.User.Password()
-	config.ClientFoundRows, config.InterpolateParams, config.MultiStatements, config.ParseTime = true, false, false, false
+	config.ClientFoundRows = true
+	config.InterpolateParams = false
+	config.MultiStatements = false
+	config.ParseTime = false
 	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
@@ -76,7 +80,8 @@ func (mysqlPool) explain(err error) (Class, string) {
 }
 
 func mysqlType(native string) records.Type {
-	switch native = strings.TrimPrefix(native, "UNSIGNED "); {
+	native = strings.TrimPrefix(native, "UNSIGNED ")
+	switch {
 	case native == "TINYINT" || native == "BIT":
 		return records.Flag
 	case strings.HasSuffix(native, "INT") || native == "YEAR":

@@ -152,7 +152,8 @@ func (c *postgresCursor) next(cells []records.Cell) ([]records.Cell, error) {
 		if raw != nil {
 			kind, c.text = appendPostgres(c.text, raw, c.described[i].oid)
 		}
-		cells, c.ends = append(cells, records.Cell{Kind: kind}), append(c.ends, len(c.text))
+		cells = append(cells, records.Cell{Kind: kind})
+		c.ends = append(c.ends, len(c.text))
 	}
 	text, start := string(c.text), 0
 	for i, end := range c.ends {

@@ -68,7 +68,8 @@ func (r *Rows) statement(ctx context.Context, selection Selection) (*statement, 
 	}
 	plain := db.sql().written(*written)
 	outline := db.dialect.Outline(plain.String())
-	if r.Ordered = selection.Key != "" && (!outline.Has("order by") || outline.OrderedBy(selection.Key)); !r.Ordered && selection.IDs == nil {
+	r.Ordered = selection.Key != "" && (!outline.Has("order by") || outline.OrderedBy(selection.Key))
+	if !r.Ordered && selection.IDs == nil {
 		return plain, nil
 	}
 	wrapped := func() *statement {
@@ -84,7 +85,8 @@ func (r *Rows) statement(ctx context.Context, selection Selection) (*statement, 
 		s.add(" and ", key).among(selection.IDs, false).add(")")
 	}
 	if selection.After.Kind != records.Null {
-		if s.add(" and (", key, " > ").bind(selection.After); db.dialect == sqltext.PostgreSQL {
+		s.add(" and (", key, " > ").bind(selection.After)
+		if db.dialect == sqltext.PostgreSQL {
 			s.add(" or ", key, " is null") // which it sorts last, and the others first
 		}
 		s.add(")")
@@ -115,7 +117,8 @@ func (r *Rows) column(ctx context.Context, empty *statement, name string) (strin
 // Next implements records.Reader.
 func (r *Rows) Next() (_ records.Record, err error) {
 	r.cells, err = r.cursor.next(r.cells[:0])
-	if r.ended = err == io.EOF; !r.ended && err != nil { //nolint:errorlint // A wrapped EOF is a lost connection.
+	r.ended = err == io.EOF
+	if !r.ended && err != nil { //nolint:errorlint // A wrapped EOF is a lost connection.
 		err = r.db.explain(err)
 	}
 	return records.Record{Fields: r.Fields, Cells: r.cells}, err

@@ -120,7 +120,8 @@ func (s *standardSession) query(ctx context.Context, st *statement) (cursor, err
 	c := &standardCursor{rows: rows, values: make([]any, len(types))}
 	for i, t := range types {
 		native := t.DatabaseTypeName()
-		c.described, c.targets = append(c.described, Column{Name: t.Name(), Type: s.typeOf(native), native: native}), append(c.targets, &c.values[i])
+		c.described = append(c.described, Column{Name: t.Name(), Type: s.typeOf(native), native: native})
+		c.targets = append(c.targets, &c.values[i])
 	}
 	return c, nil
 }

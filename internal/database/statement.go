@@ -38,7 +38,8 @@ func (s *statement) bind(c records.Cell) *statement {
 	if c.Kind == records.Number && s.dialect == sqltext.MySQL && !s.mayCount() {
 		c.Kind = records.Text
 	}
-	if s.args = append(s.args, c); s.dialect == sqltext.PostgreSQL {
+	s.args = append(s.args, c)
+	if s.dialect == sqltext.PostgreSQL {
 		return s.add("$", strconv.Itoa(len(s.args)))
 	}
 	return s.add("?")
@@ -57,7 +58,8 @@ func (s *statement) among(list []any, not bool) *statement {
 	case not:
 		operator = " not in ("
 	}
-	switch s.add(operator); {
+	s.add(operator)
+	switch {
 	case s.dialect == sqltext.SQLite:
 		// With the +, the items take the type of what they are compared to.
 		return s.add("select +value from json_each(").bind(records.CellOf(list)).add(")")

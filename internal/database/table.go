@@ -43,7 +43,8 @@ func (db *DB) Table(ctx context.Context, name string, key []string) (*Table, err
 	t := &Table{db: db, session: s, name: name, quoted: db.dialect.Table(name), key: key}
 	t.bulk, t.merge = t.insert, t.upsertEach
 	t.columns, err = t.describe(ctx, t.quoted)
-	if t.Fields = fieldsOf(t.columns); err == nil && db.dialect == sqltext.PostgreSQL {
+	t.Fields = fieldsOf(t.columns)
+	if err == nil && db.dialect == sqltext.PostgreSQL {
 		err = t.usePostgres(ctx)
 	}
 	if err != nil {
@@ -139,7 +140,8 @@ func (t *Table) Layout(fields *records.Fields) (*Layout, error) {
 		case slices.Contains(l.columns, &t.columns[i]):
 			return nil, fmt.Errorf("two fields would fill the column %q of the table %s", t.columns[i].Name, t.name)
 		default:
-			l.columns, l.sources = append(l.columns, &t.columns[i]), append(l.sources, source)
+			l.columns = append(l.columns, &t.columns[i])
+			l.sources = append(l.sources, source)
 		}
 	}
 	for _, name := range t.key {

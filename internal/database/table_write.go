@@ -31,7 +31,8 @@ func (t *Table) Write(ctx context.Context, l *Layout, rows []Row, refuse func(in
 	if !badData(err) {
 		return err
 	}
-	if t.guarded = false; len(rows) == 1 {
+	t.guarded = false
+	if len(rows) == 1 {
 		refuse(0, err)
 		return nil
 	}

@@ -20,7 +20,8 @@ const quotientDigits = 16
 var add = arithmetic(decimal.Decimal.Add, runtime.Add)
 
 func decimals(args []any) (a, b decimal.Decimal, ok bool) {
-	if a, ok = value.Decimal(args[0]); ok {
+	a, ok = value.Decimal(args[0])
+	if ok {
 		b, ok = value.Decimal(args[1])
 	}
 	return a, b, ok

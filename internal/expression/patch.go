@@ -54,7 +54,8 @@ func patchOperator(node *ast.Node, n *ast.BinaryNode) {
 	if _, ok := helpers[n.Operator]; ok {
 		ast.Patch(node, call(n.Operator, n.Left, n.Right))
 	} else if n.Operator == "**" || n.Operator == "^" {
-		n.Left, n.Right = call("approximate", n.Left), call("approximate", n.Right)
+		n.Left = call("approximate", n.Left)
+		n.Right = call("approximate", n.Right)
 	}
 }
 

@@ -9,7 +9,8 @@ func (t *Template) Literals() []string {
 		return literals
 	}
 	for _, p := range t.parts {
-		if literals[len(literals)-1] += p.literal; p.program != nil {
+		literals[len(literals)-1] += p.literal
+		if p.program != nil {
 			literals = append(literals, "")
 		}
 	}

@@ -90,7 +90,8 @@ func identify(j *job.Job, a *config.Agent, given string, scope expression.Scope)
 		return fmt.Errorf("the key against duplicates has %d bytes, and may have %d", len(j.Key), MaxKeyBytes)
 	}
 	order, err := a.OrderBy.Group(scope)
-	if j.Lane = job.Lane(order); err != nil || a.Correlate == nil {
+	j.Lane = job.Lane(order)
+	if err != nil || a.Correlate == nil {
 		return err
 	}
 	correlation, err := a.Correlate.Identity(scope)

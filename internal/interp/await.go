@@ -19,7 +19,9 @@ func (m *Machine) await(step *config.Step, await *job.Await) error {
 	if err := m.budget.spend(job.Marshal(await)); err != nil {
 		return err
 	}
-	m.state.Status, m.state.Next, m.state.Error = job.Waiting, step.Label(), nil
+	m.state.Status = job.Waiting
+	m.state.Next = step.Label()
+	m.state.Error = nil
 	m.state.Await, m.state.Answer = await, nil
 	return nil
 }
@@ -58,7 +60,8 @@ func (m *Machine) activity(_ context.Context, step *config.Step) error {
 	if err != nil {
 		return err
 	}
-	target.Timeout, target.Retry = job.Duration(step.Timeout.Or(defaultActivityTimeout)), step.Retry.Backoff()
+	target.Timeout = job.Duration(step.Timeout.Or(defaultActivityTimeout))
+	target.Retry = step.Retry.Backoff()
 	return m.await(step, &job.Await{Activity: &target})
 }
 
@@ -117,7 +120,8 @@ func (m *Machine) target(step *config.Step, name string) (job.Target, error) {
 	for i, arg := range args {
 		target.Args = append(target.Args, value.Store(arg))
 		// They go uncompressed, for any SDK to read.
-		if size += len(target.Args[i]); size > job.MaxPayloadBytes {
+		size += len(target.Args[i])
+		if size > job.MaxPayloadBytes {
 			return target, fmt.Errorf("the arguments take more than the %d KiB that Temporal allows", job.MaxPayloadBytes>>10)
 		}
 	}

@@ -50,10 +50,12 @@ func (b *budget) replace(stored value.Doc) error {
 }
 
 func (b *budget) measure(j *job.Job, stored value.Doc) error {
-	if b.room -= len(stored); b.room >= 0 {
+	b.room -= len(stored)
+	if b.room >= 0 {
 		return nil
 	}
-	if b.room = job.MaxPayloadBytes - reserve - job.PackedSize(job.Pack([]any{b.plan.Stored, j, stored})); b.room >= 0 {
+	b.room = job.MaxPayloadBytes - reserve - job.PackedSize(job.Pack([]any{b.plan.Stored, j, stored}))
+	if b.room >= 0 {
 		return nil
 	}
 	return fmt.Errorf("the job has no room for %d KiB more: its event, the results that it keeps and the calls that it hasn't committed may take %d KiB once compressed. "+

@@ -40,7 +40,8 @@ func (m *Machine) fail(err error) {
 	early := m.state.Tries.Outage != "" && job.Now().Before(m.state.Tries.Next)
 	if m.attempted(failure) && mayPass {
 		if m.retry(transient) {
-			if m.state.Status, m.state.Error = job.Retrying, &failure; !early && transient.After == 0 {
+			m.state.Status, m.state.Error = job.Retrying, &failure
+			if !early && transient.After == 0 {
 				m.state.Tries.Outage = transient.Outage
 			}
 			return
@@ -58,7 +59,8 @@ func (m *Machine) describe(err error) job.Failure {
 	if detailed, ok := errors.AsType[*job.Failure](err); ok {
 		failure = *detailed
 	}
-	failure.Message, failure.Step = clip(failure.Message, keptMessage), "output"
+	failure.Message = clip(failure.Message, keptMessage)
+	failure.Step = "output"
 	if len(failure.Body) > keptBody {
 		failure.Body = value.Store(clip(value.Text(failure.Body.Value()), keptBody))
 	}
@@ -77,7 +79,9 @@ func (m *Machine) hold(failure *Transient) {
 		tries.Since = now
 	}
 	left := tries.Since.Add(failure.Backoff.For.Std()).Sub(now)
-	tries.Held, tries.Outage, tries.Next = failure.Held, "", now.Add(min(left, longestHold-rand.N(longestHold/2)))
+	tries.Held = failure.Held
+	tries.Outage = ""
+	tries.Next = now.Add(min(left, longestHold-rand.N(longestHold/2)))
 }
 
 // attempted counts a failure as an attempt if the step had begun, and reports whether it had.
@@ -86,7 +90,9 @@ func (m *Machine) attempted(failure job.Failure) bool {
 		return false
 	}
 	tries, now := &m.state.Tries, job.Now()
-	tries.Count, tries.Used, tries.Next = tries.Count+1, tries.Used+1, time.Time{}
+	tries.Count = tries.Count + 1
+	tries.Used = tries.Used + 1
+	tries.Next = time.Time{}
 	tries.Held, tries.Outage = "", ""
 	if tries.Since.IsZero() {
 		tries.Since = now
@@ -140,7 +146,9 @@ func (m *Machine) catch(failure job.Failure) bool {
 }
 
 func (m *Machine) breakWith(failure *job.Failure) {
-	m.state.Status, m.state.Error, m.state.Next = job.Broken, failure, failure.Step
+	m.state.Status = job.Broken
+	m.state.Error = failure
+	m.state.Next = failure.Step
 }
 
 // record notes how the current step ended.
@@ -148,7 +156,8 @@ func (m *Machine) record(step *config.Step, status job.StepStatus, summary strin
 	path, records := m.path(false), m.state.Steps
 	i := slices.IndexFunc(records, func(r job.StepRecord) bool { return r.Path == path })
 	if i < 0 {
-		if i = len(records); i == keptRecords {
+		i = len(records)
+		if i == keptRecords {
 			return
 		}
 		m.state.Steps = append(records, job.StepRecord{Path: path, Step: step.Label(), Status: status})
@@ -160,7 +169,8 @@ func (m *Machine) record(step *config.Step, status job.StepStatus, summary strin
 	if r.Status != job.StepFailed || status == job.StepFailed {
 		r.Status, r.Result = status, clip(summary, 200)
 	}
-	if r.Attempts += m.state.Tries.Count; status == job.StepDone || m.state.Tries.Count == 0 {
+	r.Attempts += m.state.Tries.Count
+	if status == job.StepDone || m.state.Tries.Count == 0 {
 		r.Attempts++
 	}
 	if m.inLoop() {

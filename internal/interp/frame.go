@@ -183,7 +183,10 @@ func (m *Machine) nextItem(output any) error {
 		}
 		cursor.Results = append(cursor.Results, result)
 	}
-	cursor.Item, cursor.Step, cursor.Values, cursor.Last = cursor.Item+1, 0, nil, nil
+	cursor.Item = cursor.Item + 1
+	cursor.Step = 0
+	cursor.Values = nil
+	cursor.Last = nil
 	if cursor.Item < len(f.items) {
 		f.values = m.frames[len(m.frames)-2].values.Clone()
 		return nil

@@ -109,7 +109,8 @@ func (m *Machine) transfer(step *config.Step) (*Transfer, error) {
 	if step.OneRecord {
 		t.Record, t.Origin = t.input, &job.RecordOrigin{}
 		err := job.Unmarshal(m.job.Event.Body, t.Origin)
-		t.input, t.run = orEmpty(t.Origin.Input.Value()), value.NewObject("id", t.Origin.Run)
+		t.input = orEmpty(t.Origin.Input.Value())
+		t.run = value.NewObject("id", t.Origin.Run)
 		return t, err
 	}
 	if step.IDs == nil {
@@ -141,7 +142,8 @@ func IDs(v any) ([]any, error) {
 
 // beginTransfer only makes the state, which is then stored before anything is read or written.
 func (m *Machine) beginTransfer(t *Transfer) error {
-	scope, state := t.Scope(nil, nil), &job.IntegrationState{Started: job.Now()}
+	scope := t.Scope(nil, nil)
+	state := &job.IntegrationState{Started: job.Now()}
 	var errSource, errQuery, errTarget error
 	if t.Origin == nil {
 		state.Source, errSource = filePath(t.From.File, scope)
@@ -156,11 +158,13 @@ func (m *Machine) beginTransfer(t *Transfer) error {
 		extension := filepath.Ext(state.Target)
 		state.Target = fmt.Sprintf("%s-record-%d-%s%s", strings.TrimSuffix(state.Target, extension), t.Origin.Number, job.Digest(t.Job.ID)[:6], extension)
 	}
-	if state.Done = t.IDs != nil && len(t.IDs) == 0; state.Done {
+	state.Done = t.IDs != nil && len(t.IDs) == 0
+	if state.Done {
 		state.Target = ""
 	}
 	t.State, m.state.Integration = state, state
-	if m.total(t, job.Counts{}); state.Done {
+	m.total(t, job.Counts{})
+	if state.Done {
 		return m.endTransfer(t)
 	}
 	return nil
@@ -183,7 +187,10 @@ func (m *Machine) total(t *Transfer, before job.Counts) {
 	totals := *cmp.Or(m.state.Integrated, &job.IntegrationTotals{Started: t.State.Started})
 	totals.Succeeded += t.State.Succeeded - before.Succeeded
 	totals.Failed += t.State.Failed - before.Failed
-	totals.Name, totals.File, totals.Done, totals.Updated = t.Name, t.State.Target, t.State.Done, job.Now()
+	totals.Name = t.Name
+	totals.File = t.State.Target
+	totals.Done = t.State.Done
+	totals.Updated = job.Now()
 	m.state.Integrated = &totals
 }
 

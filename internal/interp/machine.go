@@ -82,7 +82,8 @@ var errPause = errors.New("pause")
 // step does the one next thing.
 func (m *Machine) step(ctx context.Context) error {
 	step := m.current()
-	if m.began = false; step == nil {
+	m.began = false
+	if step == nil {
 		return m.leave(ctx)
 	}
 	// A step that has begun has passed its condition, which may not hold any more.
@@ -108,7 +109,8 @@ func (m *Machine) step(ctx context.Context) error {
 
 // beginEffect pauses the job if something must be stored first.
 func (m *Machine) beginEffect(label string) error {
-	if m.state.Next = label; m.unrecorded {
+	m.state.Next = label
+	if m.unrecorded {
 		return errPause
 	}
 	m.unrecorded = true
@@ -140,14 +142,21 @@ func (m *Machine) finish(status job.StepStatus, result any, summary string) erro
 	m.record(step, status, summary)
 	cursor.Step++
 	m.state.Status, m.state.Error = job.Running, nil
-	m.state.Tries, m.state.Await, m.state.Answer, m.state.Integration = job.Tries{}, nil, nil, nil
+	m.state.Tries = job.Tries{}
+	m.state.Await = nil
+	m.state.Answer = nil
+	m.state.Integration = nil
 	return nil
 }
 
 // end ends the job.
 func (m *Machine) end(status job.Status) {
 	m.state.Status, m.state.Ended = status, job.Now()
-	m.state.Cursor, m.state.Consumed, m.state.Outbox, m.state.Next, m.frames = nil, nil, nil, "", nil
+	m.state.Cursor = nil
+	m.state.Consumed = nil
+	m.state.Outbox = nil
+	m.state.Next = ""
+	m.frames = nil
 }
 
 // FirstLabel names the first effect of a plan, or else its first step.

@@ -25,7 +25,8 @@ type echo struct {
 }
 
 func (e *echo) Call(_ context.Context, call job.Call) (any, error) {
-	if e.calls = append(e.calls, call); call.Path == "/fail" {
+	e.calls = append(e.calls, call)
+	if call.Path == "/fail" {
 		return nil, &job.Failure{Message: "refused", Status: 400}
 	}
 	return value.NewObject("status", 200, "body", call.Body.Value()), nil
@@ -33,8 +34,8 @@ func (e *echo) Call(_ context.Context, call job.Call) (any, error) {
 
 func (*echo) Log(*job.Job, string) {}
 
-// admit makes a job for an agent, whose keys are given as the inside of a YAML { }.
-func admit(t require.TestingT, dir, agent, body string) (*config.Plan, *job.Job) {
+// load checks an agent, whose keys are given as the inside of a YAML { }.
+func load(t require.TestingT, dir, agent string) *config.Agent {
 	path := filepath.Join(dir, "undercover.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(`
 connectors: {out: {http: "http://127.0.0.1:1"}}
@@ -47,12 +48,18 @@ services:
 agents: {a: {`+agent+`}}`), 0o600))
 	cfg, err := config.Load(path)
 	require.NoError(t, err)
+	return cfg.Agents["a"]
+}
+
+// admit makes a job for an agent, with the plan as a worker would read it.
+func admit(t require.TestingT, dir, keys, body string) (*config.Plan, *job.Job) {
+	agent := load(t, dir, keys)
 	parsed, err := wire.Read(wire.JSONType, []byte(body))
 	require.NoError(t, err)
-	j, err := interp.Admit(cfg.Agents["a"], &interp.Arrival{Event: job.Event{Raw: job.NewRaw([]byte(body))}, Body: parsed})
+	j, err := interp.Admit(agent, &interp.Arrival{Event: job.Event{Raw: job.NewRaw([]byte(body))}, Body: parsed})
 	require.NoError(t, err)
 	j.ID = "j"
-	plan, err := config.ReadPlan(cfg.Agents["a"].Plan.Stored)
+	plan, err := config.ReadPlan(agent.Plan.Stored)
 	require.NoError(t, err)
 	return plan, j
 }
@@ -97,7 +104,8 @@ func TestSteps(t *testing.T) {
 	} {
 		plan, j := admit(t, t.TempDir(), c.agent, input)
 		runToEnd(t, plan, j)
-		if require.Equal(t, c.output, string(j.State.Output), c.agent); c.failure != "" {
+		require.Equal(t, c.output, string(j.State.Output), c.agent)
+		if c.failure != "" {
 			require.Equal(t, job.Broken, j.State.Status, c.agent)
 			require.Contains(t, j.State.Error.Message, c.failure)
 		}
@@ -161,7 +169,8 @@ func TestAJobGoesOnTheSameFromAnyCheckpoint(t *testing.T) {
 			require.NoError(t, interp.New(plan, j, effects).Advance(context.Background()))
 			stored, err := job.Unpack[job.Update](job.Pack(job.Update{State: j.State}.Trim(base)))
 			require.NoError(t, err)
-			if j.State = stored.Whole(base); rapid.Bool().Draw(t, "another activity") {
+			j.State = stored.Whole(base)
+			if rapid.Bool().Draw(t, "another activity") {
 				base = job.Base(j.State.Cursor)
 			}
 		}

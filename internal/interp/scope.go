@@ -61,7 +61,8 @@ type eventView struct {
 
 func (v *eventView) bodyValue() any {
 	if !v.parsed {
-		if v.parsed = true; v.event.Body != nil {
+		v.parsed = true
+		if v.event.Body != nil {
 			v.body = v.event.Body.Value()
 		} else {
 			body, _ := wire.Read(v.event.ContentType(), v.event.Raw.Data()) // it was read when it was accepted

@@ -103,7 +103,8 @@ func (a API) operation(op Operation, method string, types *schemas) *value.Objec
 		refusals = []Body{a.Problem}
 	}
 	responses.Set("default", object("description", "A refusal that names its cause. 429 and 503 come with Retry-After.", "content", content(types, refusals...)))
-	if described.Set("responses", responses); op.Open {
+	described.Set("responses", responses)
+	if op.Open {
 		described.Set("security", []any{})
 	}
 	return described

@@ -71,7 +71,8 @@ func (s *schemas) fields(t reflect.Type) *value.Object {
 		}
 		schema := s.of(field.Type)
 		if !strings.Contains(options, "omit") {
-			if required = append(required, name); field.Type.Kind() == reflect.Pointer {
+			required = append(required, name)
+			if field.Type.Kind() == reflect.Pointer {
 				schema = object("anyOf", []any{schema, object("type", "null")})
 			}
 		}

@@ -74,7 +74,8 @@ func (l *layout) findByShape() {
 	counts, usual := map[int]int{}, 0
 	for _, r := range l.rows {
 		length := len(r.cells)
-		if counts[length]++; counts[length] > counts[usual] || counts[length] == counts[usual] && length > usual {
+		counts[length]++
+		if counts[length] > counts[usual] || counts[length] == counts[usual] && length > usual {
 			usual = length
 		}
 	}
@@ -142,7 +143,8 @@ func doubtful(sample []row, delimiter byte) bool {
 	var comma, point bool
 	for _, r := range sample {
 		for _, cell := range r.cells {
-			comma, point = comma || surelyComma.MatchString(cell.Text), point || surelyPoint.MatchString(cell.Text)
+			comma = comma || surelyComma.MatchString(cell.Text)
+			point = point || surelyPoint.MatchString(cell.Text)
 		}
 	}
 	if point {

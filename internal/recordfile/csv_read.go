@@ -29,7 +29,9 @@ func openCSV(text *meter, options ReadOptions) (*File, error) {
 	}
 	candidates := cmp.Or(options.Delimiter, delimiters)
 	if told := separatorLine.FindStringSubmatch(r.text); told != nil {
-		candidates, r.text, r.line = cmp.Or(options.Delimiter, told[1]), r.text[len(told[0]):], 1
+		candidates = cmp.Or(options.Delimiter, told[1])
+		r.text = r.text[len(told[0]):]
+		r.line = 1
 	}
 	l := detect(r.splitter, candidates, options.Wanted)
 	r.delimiter = l.delimiter
@@ -51,7 +53,8 @@ func (r *csvReader) readHeader(l layout) error {
 		}
 		if header.width() > 0 && (len(l.rows) == 0 || header.line >= l.rows[l.header].line) {
 			r.fields = &records.Fields{Names: names(header)}
-			r.padded, r.allQuoted = padded(header, l.delimiter), header.quoted >= header.width()
+			r.padded = padded(header, l.delimiter)
+			r.allQuoted = header.quoted >= header.width()
 			return nil
 		}
 	}
@@ -63,7 +66,8 @@ func (r *csvReader) Next() (records.Record, error) {
 		if err != nil {
 			return records.Record{}, err
 		}
-		if r.cells, r.meter.count = row.cells, 0; row.width() > 0 {
+		r.cells, r.meter.count = row.cells, 0
+		if row.width() > 0 {
 			return r.record(&row), nil
 		}
 	}
@@ -83,7 +87,8 @@ func (r *csvReader) record(row *row) records.Record {
 		if r.padded {
 			cell.Text = strings.Trim(cell.Text, " ")
 		}
-		if cell.Text = unguard(cell.Text); cell.Text == "" && (r.padded || r.allQuoted) {
+		cell.Text = unguard(cell.Text)
+		if cell.Text == "" && (r.padded || r.allQuoted) {
 			cell.Kind = records.Null
 		}
 	}

@@ -44,7 +44,8 @@ func (s *splitter) next(cells []records.Cell) (row, error) {
 		r, length := s.split(cells[:0])
 		if length >= 0 {
 			r.line, r.source = s.line+1, strings.TrimRight(s.text[:length], "\r\n")
-			if s.line++; r.quoted > 0 {
+			s.line++
+			if r.quoted > 0 {
 				s.line += strings.Count(r.source, "\n")
 			}
 			s.text = s.text[length:]
@@ -70,7 +71,8 @@ func (s *splitter) fill() error {
 	more.Grow(len(s.text) + size)
 	more.WriteString(s.text)
 	n, err := io.CopyN(&more, s.source, int64(size))
-	if s.text = more.String(); errors.Is(err, io.EOF) {
+	s.text = more.String()
+	if errors.Is(err, io.EOF) {
 		s.source = nil
 	} else if n == 0 {
 		return err
@@ -122,7 +124,8 @@ func (s *splitter) quotedCell(at int, r *row) (records.Cell, int) {
 		if next < 0 {
 			return records.Cell{}, -1
 		}
-		if end += next; strings.HasPrefix(text[end:], `""`) {
+		end += next
+		if strings.HasPrefix(text[end:], `""`) {
 			continue
 		}
 		after := s.pastSpaces(end + 1)
@@ -131,7 +134,8 @@ func (s *splitter) quotedCell(at int, r *row) (records.Cell, int) {
 			return records.Cell{}, at
 		}
 		content := text[open+1 : end]
-		if r.quoted++; doubled {
+		r.quoted++
+		if doubled {
 			content = strings.ReplaceAll(content, `""`, `"`)
 		}
 		return records.Cell{Kind: records.Text, Text: content}, after

@@ -135,7 +135,8 @@ func (r *linesReader) Next() (records.Record, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return records.Record{}, fmt.Errorf("line %d: %w", r.line, err)
 		}
-		if data = bytes.TrimSpace(data); len(data) > 0 {
+		data = bytes.TrimSpace(data)
+		if len(data) > 0 {
 			record := parseRecord(&r.builder, data)
 			record.Line = r.line
 			return record, nil

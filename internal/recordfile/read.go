@@ -83,7 +83,8 @@ func (m *meter) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	n, err := m.source.Read(p)
-	if m.count += n; errors.Is(err, encoding.ErrInvalidUTF8) {
+	m.count += n
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
 		err = errNotUTF8
 	}
 	return n, err

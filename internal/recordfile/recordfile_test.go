@@ -161,7 +161,8 @@ func TestAnyTextComesBackFromCSV(t *testing.T) {
 		var want []string
 		for i := range rapid.IntRange(1, 4).Draw(t, "rows") {
 			object := value.NewObject("id", value.Text(i), "a", text.Draw(t, "a"), "b", nil, "c", text.Draw(t, "c"))
-			objects, want = append(objects, object), append(want, string(value.JSON(object)))
+			objects = append(objects, object)
+			want = append(want, string(value.JSON(object)))
 		}
 		file := write(t, WriteOptions{Format: records.CSV, Delimiter: rapid.SampledFrom([]string{",", ";", "\t"}).Draw(t, "delimiter")}, objects...)
 		got, err := readAll(file, ReadOptions{Format: records.CSV, Wanted: []string{"id", "a"}})

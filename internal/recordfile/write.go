@@ -59,7 +59,8 @@ func (e *Encoder) Append(out []byte, r *records.Record) ([]byte, error) {
 	if err != nil {
 		return out, err
 	}
-	if e.Count++; e.Format == records.JSONLines || e.Format == records.XML {
+	e.Count++
+	if e.Format == records.JSONLines || e.Format == records.XML {
 		longer = append(longer, '\n')
 	}
 	return longer, nil

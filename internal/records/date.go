@@ -62,7 +62,8 @@ func parseISO(text string) (moment, bool) {
 	m, layout := moment{}, time.DateOnly
 	if len(text) >= len(time.DateTime) {
 		m.clock, layout = true, localLayout
-		if m.offset = text[len(text)-1] == 'Z' || text[len(text)-3] == ':' && len(text) > len(time.DateTime); m.offset {
+		m.offset = text[len(text)-1] == 'Z' || text[len(text)-3] == ':' && len(text) > len(time.DateTime)
+		if m.offset {
 			layout = time.RFC3339
 		}
 	}

@@ -54,7 +54,8 @@ func (f *DateFormat) UnmarshalText(text []byte) error {
 	if !strings.ContainsAny(f.pattern, "-/., ") {
 		f.lenient = f.layout // without marks between them, short parts could be cut in several ways
 	}
-	f.clock, f.offset = strings.ContainsAny(letters, "Hh"), strings.ContainsAny(letters, "XZ")
+	f.clock = strings.ContainsAny(letters, "Hh")
+	f.offset = strings.ContainsAny(letters, "XZ")
 	return nil
 }
 

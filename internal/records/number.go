@@ -80,7 +80,8 @@ func (n Notation) normalize(text string) (string, error) {
 		}
 		return "", errNoNumber
 	}
-	if whole = strings.TrimLeft(strings.ReplaceAll(whole, "_", ""), "0"); whole == "" {
+	whole = strings.TrimLeft(strings.ReplaceAll(whole, "_", ""), "0")
+	if whole == "" {
 		whole = "0"
 	}
 	return sign + strings.TrimSuffix(whole+"."+decimals, ".") + parts[2], nil

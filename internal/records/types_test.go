@@ -14,7 +14,9 @@ func format(t *testing.T, pattern string) *DateFormat {
 }
 
 func TestValuesAsPeopleWriteThem(t *testing.T) {
-	comma, doubtful, dayFirst := Notation{Decimal: ","}, Notation{Doubtful: true}, Notation{Dates: format(t, "dd/MM/yyyy")}
+	comma := Notation{Decimal: ","}
+	doubtful := Notation{Doubtful: true}
+	dayFirst := Notation{Dates: format(t, "dd/MM/yyyy")}
 	for _, c := range []struct {
 		Notation
 		Type

@@ -36,7 +36,9 @@ func Cases() []byte { return document("Undercover test cases", casesType) }
 
 func document(title string, root reflect.Type) []byte {
 	doc := definition(root)
-	doc.Schema, doc.Title, doc.Definitions = "http://json-schema.org/draft-07/schema#", title, map[string]*node{}
+	doc.Schema = "http://json-schema.org/draft-07/schema#"
+	doc.Title = title
+	doc.Definitions = map[string]*node{}
 	for _, t := range structs(root)[1:] {
 		doc.Definitions[t.Name()] = definition(t)
 	}

@@ -106,7 +106,8 @@ func glob(t *testing.T, patterns ...string) (paths []string) {
 }
 
 func TestShippedConfigsPassCheckAndTheSchema(t *testing.T) {
-	validateConfig, validateCases := validator(t, Config()), validator(t, Cases())
+	validateConfig := validator(t, Config())
+	validateCases := validator(t, Cases())
 	for _, path := range glob(t, "examples/*/undercover.yaml", "docker/config/*.yaml", "cmd/undercover/init.yaml", "examples/*/*.test.yaml") {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -129,7 +130,8 @@ var (
 // A block with `agents` is a whole config. One with only other sections is checked beside an agent,
 // and one with `cases` against the config before it on the page.
 func TestConfigsInTheDocsPassCheckAndTheSchema(t *testing.T) {
-	validateConfig, validateCases := validator(t, Config()), validator(t, Cases())
+	validateConfig := validator(t, Config())
+	validateCases := validator(t, Cases())
 	checked := 0
 	for _, page := range glob(t, "*.md", "docs/*.md") {
 		data, err := os.ReadFile(page)
@@ -138,11 +140,13 @@ func TestConfigsInTheDocsPassCheckAndTheSchema(t *testing.T) {
 		cfg := &config.Config{}
 		for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
 			language, block := text[at[2]:at[3]], text[at[4]:at[5]]
-			sections, place := topSection.FindAllString(block, -1), fmt.Sprintf("%s:%d", page, strings.Count(text[:at[0]], "\n")+1)
+			sections := topSection.FindAllString(block, -1)
+			place := fmt.Sprintf("%s:%d", page, strings.Count(text[:at[0]], "\n")+1)
 			if language != "yaml" || sections == nil {
 				continue
 			}
-			if checked++; slices.Contains(sections, "cases:") {
+			checked++
+			if slices.Contains(sections, "cases:") {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "undercover.test.yaml"), []byte(block), 0o600))
 				_, err := config.LoadCases(filepath.Join(dir, "undercover.test.yaml"), cfg)
 				assert.NoError(t, err, place)

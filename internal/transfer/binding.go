@@ -42,7 +42,8 @@ func (m *mapper) bind(fields *records.Fields) *binding {
 	places := map[string]int{"": -1}
 	for _, name := range m.wanted {
 		place, err := fields.Find(name)
-		if places[name], b.err = place, cmp.Or(b.err, err); place >= 0 {
+		places[name], b.err = place, cmp.Or(b.err, err)
+		if place >= 0 {
 			b.found++
 		} else if slices.Contains(m.required, name) {
 			b.missing = append(b.missing, name)

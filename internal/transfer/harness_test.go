@@ -95,7 +95,8 @@ func (b *bench) try(integration string, ids ...any) job.State {
 	plan, err := config.ReadPlan(stored)
 	require.NoError(b.t, err)
 	b.failed = map[int]string{}
-	state, id := job.Marshal(job.State{Status: job.Running}), job.NewID("it", job.Now())
+	state := job.Marshal(job.State{Status: job.Running})
+	id := job.NewID("it", job.Now())
 	for range 100 {
 		j := &job.Job{ID: id, Input: value.Store(value.NewObject("ids", ids))}
 		require.NoError(b.t, job.Unmarshal(state, &j.State))

@@ -93,7 +93,8 @@ func (m *mapper) note(template *config.Template, evaluated bool) {
 			m.whole = true
 			continue
 		}
-		if m.wanted = append(m.wanted, ref.Field); !optional {
+		m.wanted = append(m.wanted, ref.Field)
+		if !optional {
 			m.required = append(m.required, ref.Field)
 		}
 		if evaluated {
@@ -151,7 +152,8 @@ func (m *mapper) apply(batch []records.Record, firstNumber int) []item {
 	m.mapped.Reset()
 	for i := range batch {
 		it := item{number: firstNumber + i, source: &batch[i]}
-		if it.mapped, it.err = m.record(it.source); it.err == nil {
+		it.mapped, it.err = m.record(it.source)
+		if it.err == nil {
 			m.mapped.Add(it.mapped)
 			it.mapped = m.mapped.Records[len(m.mapped.Records)-1]
 		}

@@ -103,7 +103,8 @@ func (s *slice) run(ctx context.Context, r *Runner) (err error) {
 		return err
 	}
 	began := time.Now()
-	if s.source = r.take(s.Key, &s.at); s.source == nil {
+	s.source = r.take(s.Key, &s.at)
+	if s.source == nil {
 		if s.source, err = s.openSource(ctx); err != nil {
 			return err
 		}
@@ -138,7 +139,8 @@ func (s *slice) move(ctx context.Context, until time.Time) error {
 	if err := s.target.commit(ctx, &s.at); err != nil {
 		return err
 	}
-	if s.State.Checkpoint = s.at; !s.hopeless() {
+	s.State.Checkpoint = s.at
+	if !s.hopeless() {
 		return nil
 	}
 	since := s.sinceExcused()
@@ -176,7 +178,8 @@ func (s *slice) batch(ctx context.Context) error {
 	if err := s.world.Park(ctx, failed); err != nil {
 		return err
 	}
-	s.at.Succeeded, s.at.Failed = s.at.Succeeded+len(items)-len(failed), s.at.Failed+len(failed)
+	s.at.Succeeded = s.at.Succeeded + len(items) - len(failed)
+	s.at.Failed = s.at.Failed + len(failed)
 	s.at.Position, s.at.Drained = s.source.advance()
 	return nil
 }

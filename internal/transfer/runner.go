@@ -72,7 +72,8 @@ func (r *Runner) keep(key string, s *source, err error) {
 	if r.idle == nil {
 		r.idle = map[string]*source{}
 	}
-	r.idle[key], s.expiry = s, time.AfterFunc(idle, func() {
+	r.idle[key] = s
+	s.expiry = time.AfterFunc(idle, func() {
 		if r.remove(key, s) != nil {
 			s.close()
 		}

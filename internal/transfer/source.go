@@ -48,7 +48,8 @@ func (s *source) closeWith(ctx context.Context) (stop func() bool) {
 
 func (s *source) step() (err error) {
 	s.ahead, err = s.reader.Next()
-	switch s.drained = err == io.EOF; { //nolint:errorlint // A wrapped EOF is a fault.
+	s.drained = err == io.EOF
+	switch { //nolint:errorlint // A wrapped EOF is a fault.
 	case s.drained:
 		return nil
 	case err != nil && s.name != "":

@@ -26,7 +26,8 @@ func (s *slice) openSource(ctx context.Context) (_ *source, err error) {
 	switch {
 	case s.Origin != nil:
 		record := new(records.Builder).Record(s.Record)
-		src.reader, src.mapper.notation.Doubtful = &oneRecord{&record}, s.Origin.Doubtful
+		src.reader = &oneRecord{&record}
+		src.mapper.notation.Doubtful = s.Origin.Doubtful
 		if record.Flaw == nil && s.From.Connector != "" {
 			err = src.mapper.expect(record.Fields, "the record")
 		}
@@ -60,7 +61,8 @@ func (s *slice) readRows(src *source) error {
 	if err != nil {
 		return err
 	}
-	if src.reader, src.release = rows, rows.Close; rows.Ordered {
+	src.reader, src.release = rows, rows.Close
+	if rows.Ordered {
 		src.key, _ = rows.Fields.Find(s.From.Key) // Select has found it
 	}
 	return src.mapper.expect(rows.Fields, "the query")
@@ -98,7 +100,8 @@ func (s *slice) readFile(src *source) error {
 	if err != nil {
 		return err
 	}
-	if src.reader, src.mapper.notation.Doubtful = opened, opened.Doubtful; s.IDs != nil {
+	src.reader, src.mapper.notation.Doubtful = opened, opened.Doubtful
+	if s.IDs != nil {
 		src.reader = withKeys(opened, s.From.Key, s.IDs)
 	}
 	if opened.Fields == nil {
@@ -111,7 +114,8 @@ type oneRecord struct{ record *records.Record }
 
 func (r *oneRecord) Next() (records.Record, error) {
 	record := r.record
-	if r.record = nil; record == nil {
+	r.record = nil
+	if record == nil {
 		return records.Record{}, io.EOF
 	}
 	return *record, nil

@@ -87,7 +87,8 @@ func (t *httpTarget) sendBatch(ctx context.Context, items []*item) error {
 	if err != nil {
 		return err
 	}
-	call.Body, call.BodyType = value.Store(string(encoder.End(body))), recordfile.ContentType(t.To.Format)
+	call.Body = value.Store(string(encoder.End(body)))
+	call.BodyType = recordfile.ContentType(t.To.Format)
 	_, err = t.call(ctx, call, items[0].number, string(call.Body))
 	refusal, refused := t.refusal(err)
 	switch {
@@ -127,7 +128,8 @@ func (t *httpTarget) sendRecord(ctx context.Context, it *item) error {
 	if err == nil {
 		err = t.setBody(&call, &it.mapped)
 	}
-	if it.err = err; err != nil {
+	it.err = err
+	if err != nil {
 		return nil
 	}
 	content := call.Path + string(call.Body)
@@ -153,7 +155,8 @@ func (t *httpTarget) sendRecord(ctx context.Context, it *item) error {
 func (t *httpTarget) setBody(call *job.Call, r *records.Record) (err error) {
 	var body []byte
 	encoder := t.encoder()
-	switch call.BodyType = recordfile.ContentType(t.To.Format); t.To.Format {
+	call.BodyType = recordfile.ContentType(t.To.Format)
+	switch t.To.Format {
 	case config.QueryRecords:
 		path, query, _ := strings.Cut(call.Path, "?")
 		call.Path = path + "?" + strings.TrimPrefix(query+"&"+wire.WriteQuery(r.Object()), "&")

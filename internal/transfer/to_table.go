@@ -97,7 +97,8 @@ func (t *tableTarget) write(ctx context.Context, items []item) error {
 			continue
 		}
 		start := len(t.cells)
-		if t.cells, it.err = t.layout.Row(t.cells, &it.mapped, t.source.mapper.notation); it.err == nil {
+		t.cells, it.err = t.layout.Row(t.cells, &it.mapped, t.source.mapper.notation)
+		if it.err == nil {
 			t.rows, t.owners = append(t.rows, t.cells[start:]), append(t.owners, it)
 		}
 	}

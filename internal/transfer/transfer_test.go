@@ -187,7 +187,8 @@ func changingSource(t *testing.T, b *bench) {
 	b.sql("create table changing_copy (id int, name text)")
 	b.write("moving.csv", numbered(500, nil))
 	b.between = func(state *job.IntegrationState) bool {
-		if b.runner.Close(); state != nil && state.Succeeded > 0 {
+		b.runner.Close()
+		if state != nil && state.Succeeded > 0 {
 			b.write("moving.csv", numbered(500, map[int]string{1: "1,other"}))
 		}
 		return false
