@@ -13,6 +13,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"google.golang.org/grpc"
 
 	"github.com/undercover/undercover/internal/engine"
 	"github.com/undercover/undercover/internal/job"
@@ -42,7 +43,7 @@ func (p *process) connect(ctx context.Context) (c *connection, err error) {
 	case p.only == "worker":
 		err = fmt.Errorf("--only %s needs TEMPORAL_ADDRESS, the cluster that it shares with the other processes", p.only)
 	default:
-		options.HostPort, err = p.embed(ctx, c)
+		options, err = p.embed(ctx, c)
 	}
 	if err != nil {
 		return nil, err
@@ -60,15 +61,15 @@ func (p *process) connect(ctx context.Context) (c *connection, err error) {
 	return c, nil
 }
 
-func (p *process) embed(ctx context.Context, c *connection) (address string, err error) {
+func (p *process) embed(ctx context.Context, c *connection) (options client.Options, err error) {
 	if p.Retention.Std() < time.Second {
-		return "", fmt.Errorf("UNDERCOVER_RETENTION must be a second or more, not %s", p.Retention)
+		return options, fmt.Errorf("UNDERCOVER_RETENTION must be a second or more, not %s", p.Retention)
 	}
 	e, err := engine.Start(ctx, engine.Options{
 		Data: p.Data, Listen: p.EngineListen, Retention: p.Retention.Std(), Keywords: job.Attributes(), Logger: p.logger,
 	})
 	if err != nil {
-		return "", err
+		return options, err
 	}
 	p.cleanups = append(p.cleanups, e.Stop)
 	c.room = e.Room
@@ -78,14 +79,15 @@ func (p *process) embed(ctx context.Context, c *connection) (address string, err
 		ui, err = e.UI()
 	}
 	if err != nil {
-		return "", err
+		return options, err
 	}
 	c.ui = "http://" + listener.Addr().String()
 	// The UI's long polls never end by themselves, so it isn't drained.
 	server := &http.Server{Handler: ui, ReadHeaderTimeout: 15 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	p.cleanups = append(p.cleanups, server.Close)
-	return e.Address, nil
+	options.HostPort, options.ConnectionOptions.DialOptions = e.Address, []grpc.DialOption{e.DialOption()}
+	return options, nil
 }
 
 // sdkLogger keeps the SDK's routine messages for the debug level.

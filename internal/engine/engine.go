@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
+	"google.golang.org/grpc"
 )
 
 // Namespace is the one namespace that the engine makes.
@@ -40,9 +41,10 @@ type Engine struct {
 	// Address is where clients and workers connect.
 	Address string
 
-	folder *folder
-	server temporal.Server
-	logger *logger
+	folder    *folder
+	server    temporal.Server
+	logger    *logger
+	shortcuts shortcuts
 	// roomy is when the disk was last seen to have room.
 	roomy atomic.Pointer[time.Time]
 }
@@ -73,15 +75,18 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 	for name, address := range addresses {
 		hosts[name] = static.SingleLocalHost(address.String())
 	}
-	e.server, err = temporal.NewServer(
-		temporal.WithConfig(e.config(addresses)),
-		temporal.ForServices(temporal.DefaultServices),
-		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(e.logger),
-		temporal.WithDynamicConfigClient(tuning()),
-		temporal.WithChainedFrontendGrpcInterceptors(everyTick),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-	)
+	err = e.shortcuts.join(func() (err error) {
+		e.server, err = temporal.NewServer(
+			temporal.WithConfig(e.config(addresses)),
+			temporal.ForServices(temporal.DefaultServices),
+			temporal.WithStaticHosts(hosts),
+			temporal.WithLogger(e.logger),
+			temporal.WithDynamicConfigClient(tuning()),
+			temporal.WithChainedFrontendGrpcInterceptors(everyTick),
+			temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		)
+		return err
+	})
 	if err == nil {
 		err = e.server.Start()
 	}
@@ -89,12 +94,19 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 		return fmt.Errorf("starting the engine: %w", err)
 	}
 	e.logger.live.Store(true)
+	e.shortcuts.open.Store(true)
 	return nil
+}
+
+// DialOption makes a client in this process call the server without the network.
+func (e *Engine) DialOption() grpc.DialOption {
+	return grpc.WithChainUnaryInterceptor(e.shortcuts.take)
 }
 
 // Stop shuts the server down and unlocks the data folder.
 func (e *Engine) Stop() error {
 	e.logger.live.Store(false)
+	e.shortcuts.open.Store(false)
 	return errors.Join(e.server.Stop(), e.folder.close())
 }
 
