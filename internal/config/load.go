@@ -122,11 +122,20 @@ func (d *decoder) decodeFile(file string, target reflect.Value, what string) (bo
 	}
 }
 
-func readLimited(file string) ([]byte, error) {
-	if info, err := os.Stat(file); err == nil && info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", file, maxFileBytes>>20)
+// open opens each file that a config is, or names. The fuzz test confines it to one folder.
+var open = os.Open
+
+func readLimited(path string) ([]byte, error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, err
 	}
-	return os.ReadFile(file)
+	defer func() { _ = file.Close() }() // it is only read
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	}
+	return data, err
 }
 
 func fits(node *yaml.Node, depth int, budget *int) bool {

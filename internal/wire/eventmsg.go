@@ -73,7 +73,7 @@ func eventParameters(root *Element) (*Parameters, error) {
 
 var (
 	// wholeMessage runs to the document's end, past any & that its sender didn't escape.
-	wholeMessage = regexp.MustCompile(`(?is)(?:^|&)message=(?:(.*(?:/|%2F)[\w:%]*eventmsg(?:\s|\+|%20)*(?:>|%3E))|([^&]*))`)
+	wholeMessage = regexp.MustCompile(`(?is)(?:^|&)message=(?:(.*(?:/|%2F)[\w:%]*eventmsg(?:\s|\+|%20)*(?:>|%3E)[^&]*)|([^&]*))`)
 	escape       = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 )
 
