@@ -42,8 +42,9 @@ type schedules struct {
 type duty struct {
 	agent *config.Agent
 	table timetable.Timetable
-	// written is set once the schedule has been seen to match the config.
+	// written is set once the schedule has been seen to match the config, and year is when it was last in order.
 	written bool
+	year    int
 	// looked is when the latest look at the schedule began, and next is when to look again.
 	looked, next time.Time
 }
@@ -62,21 +63,11 @@ func (s *Starter) syncSchedules(ctx context.Context) error {
 
 // keepSchedules tends the schedules until ctx ends.
 func (s *Starter) keepSchedules(ctx context.Context) {
-	ticks := time.NewTicker(time.Second)
-	defer ticks.Stop()
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks.C:
-		}
-		round, cancel := context.WithTimeout(ctx, storeTimeout)
-		err := s.tendSchedules(round)
-		if cancel(); err != nil && !failing && ctx.Err() == nil {
-			s.parts.Logger.Warn("can't look after the schedules", "error", err)
-		}
-		failing = err != nil
-	}
+	s.keep(ctx, "schedules", time.Second, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+		defer cancel()
+		return s.tendSchedules(ctx)
+	})
 }
 
 func (s *Starter) tendSchedules(ctx context.Context) error {
@@ -167,20 +158,29 @@ func (s *Starter) tendSchedule(ctx context.Context, cfg *Config, d *duty) error 
 		if err := s.makeUp(ctx, cfg, d.agent, found); err != nil {
 			return err
 		}
-		wanted := *found
-		if !d.written {
-			wanted = *d.schedule(found)
-		}
-		wanted.Missed = found.Info.GetMissedCatchupWindow()
+		wanted := d.revised(found)
 		// A server may spell a spec in its own way, so only the first reading of that counts.
-		if sameSettings(found, &wanted) && (!first || proto.Equal(found.Spec, wanted.Spec)) {
+		if sameSettings(found, wanted) && (!first || proto.Equal(found.Spec, wanted.Spec)) {
 			d.settle()
 			return nil
 		}
-		if err := st.ReplaceSchedule(ctx, found, &wanted); err != nil {
+		if err := st.ReplaceSchedule(ctx, found, wanted); err != nil {
 			return err
 		}
 	}
+}
+
+// revised returns what a schedule should now be. Once the config's has been written, that differs
+// only in a new year, which moves on the years in which the spec follows the changes of the clocks.
+func (d *duty) revised(found *store.Schedule) *store.Schedule {
+	wanted := *found
+	if year := d.looked.UTC().Year(); !d.written {
+		wanted = *d.schedule(found)
+	} else if year != d.year && bytes.Equal(found.Timetable, job.Marshal(d.table)) {
+		wanted.Spec = d.table.Spec(year)
+	}
+	wanted.Missed = found.Info.GetMissedCatchupWindow()
+	return &wanted
 }
 
 // schedule returns what the config asks for. It keeps a pause that a person made.
@@ -194,13 +194,14 @@ func (d *duty) schedule(found *store.Schedule) *store.Schedule {
 	}
 	return &store.Schedule{
 		Schedule: job.Schedule{Agent: d.agent.Name, Timetable: job.Marshal(d.table)},
-		Spec:     d.table.Spec(time.Now().UTC().Year()), State: state,
+		Spec:     d.table.Spec(d.looked.UTC().Year()), State: state,
 	}
 }
 
 // settle leaves a schedule that is in order alone, until the server could have missed another tick.
 func (d *duty) settle() {
-	d.written, d.next = true, d.table.Next(d.looked.Add(-punctual)).Add(store.CatchupWindow+punctual)
+	d.written, d.year = true, d.looked.UTC().Year()
+	d.next = d.table.Next(d.looked.Add(-punctual)).Add(store.CatchupWindow+punctual)
 }
 
 func sameSettings(a, b *store.Schedule) bool {

@@ -32,6 +32,17 @@ const (
 	keyTime    = "20060102T150405Z"
 )
 
+// A tick's event.source is one of these.
+const (
+	regularSource = "schedule"
+	manualSource  = "manual"
+)
+
+// tickArrival is the event of a tick. Its time is the one that the tick is for.
+func tickArrival(due time.Time, source string) *interp.Arrival {
+	return &interp.Arrival{Event: job.Event{Time: due, Fields: job.Fields("source", source)}}
+}
+
 // SubmitTick is for the worker plugin: it makes the job for a tick. An error means that the tick
 // should be submitted again, perhaps by another process.
 //
@@ -54,7 +65,7 @@ func (s *Starter) SubmitTick(ctx context.Context, tick job.Tick) (job.TickOutcom
 	case absent:
 		return s.turnDown(ctx, tick.Schedule.Agent)
 	case !regular:
-		return s.submitTick(ctx, cfg, a, due, manualKey+due.Format(keyTime)+"-"+job.Digest(tick.RunID)[:10])
+		return s.submitTick(ctx, cfg, a, tickArrival(due, manualSource), manualKey+due.Format(keyTime)+"-"+job.Digest(tick.RunID)[:10])
 	case overtaken:
 		due = table.Latest(time.Now())
 	}
@@ -91,7 +102,7 @@ func (s *Starter) submitRegular(ctx context.Context, cfg *Config, a *config.Agen
 	if err != nil || waiting != "" {
 		return job.TickOutcome{Skipped: "the job " + waiting + " still waits to start"}, err
 	}
-	return s.submitTick(ctx, cfg, a, due, regularKey+due.Format(keyTime))
+	return s.submitTick(ctx, cfg, a, tickArrival(due, regularSource), regularKey+due.Format(keyTime))
 }
 
 // waitingTick returns the job of an earlier regular tick that is still queued, if there is one.
@@ -105,19 +116,18 @@ func (s *Starter) waitingTick(ctx context.Context, a *config.Agent, due time.Tim
 	listed, err := s.parts.Store.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 10})
 	for _, execution := range listed.GetExecutions() {
 		_, j, err := s.parts.Store.Find(ctx, execution.GetExecution().GetWorkflowId())
-		if err == nil && j.State.Status == job.Queued && j.Event.Time.Before(due) {
+		if err == nil && j.State.Status == job.Queued && j.Event.Fields["source"] == regularSource && j.Event.Time.Before(due) {
 			return j.ID, nil
 		}
 	}
 	return "", err
 }
 
-// submitTick makes a job whose event.time is the time that the tick is for.
-func (s *Starter) submitTick(ctx context.Context, cfg *Config, a *config.Agent, due time.Time, key string) (job.TickOutcome, error) {
-	arrival := &interp.Arrival{Event: job.Event{Time: due}, Key: key}
+func (s *Starter) submitTick(ctx context.Context, cfg *Config, a *config.Agent, arrival *interp.Arrival, key string) (job.TickOutcome, error) {
+	arrival.Key = key
 	receipts, err := s.Submit(ctx, Submission{Config: cfg, Agents: []*config.Agent{a}, Arrivals: []*interp.Arrival{arrival}, Trusted: true})
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason != Overloaded && refusal.Reason != Unavailable {
-		s.parts.Logger.Error("a tick made no job", "agent", a.Name, "tick", due, "error", refusal.Message)
+		s.parts.Logger.Error("a tick made no job", "agent", a.Name, "tick", arrival.Event.Time, "error", refusal.Message)
 		return job.TickOutcome{Skipped: refusal.Message}, nil
 	}
 	if len(receipts) == 0 {

@@ -12,10 +12,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/mailbox"
 )
-
-// lease is how long a mailbox remembers what nobody renews. A wait renews its subscription at half of that.
-const lease = 24 * time.Hour
 
 // ErrTimeout is the error of a wait whose time ran out.
 var ErrTimeout = errors.New("no message came in time")
@@ -106,8 +104,8 @@ func nextMessage(ctx workflow.Context, p *postman, wanted job.Wanted, until time
 	wanted.Until = until
 	subscription := job.Subscription{Wanted: wanted, Workflow: workflow.GetInfo(ctx).WorkflowExecution.ID, Token: p.token(wanted)}
 	for now := workflow.Now(ctx); until.IsZero() || now.Before(until); now = workflow.Now(ctx) {
-		renewal := now.Add(lease / 2)
-		if subscription.Lapses = now.Add(lease); !until.IsZero() && until.Before(renewal) {
+		renewal := now.Add(mailbox.Lease / 2)
+		if subscription.Lapses = now.Add(mailbox.Lease); !until.IsZero() && until.Before(renewal) {
 			subscription.Lapses, renewal = until, until
 		}
 		if err := subscribe(ctx, subscription); err != nil {

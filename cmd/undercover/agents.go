@@ -11,7 +11,7 @@ import (
 )
 
 func agentsCommand(s *settings) *cobra.Command {
-	cmd := &cobra.Command{Use: "agents", Short: "List agents, and run one now"}
+	cmd := &cobra.Command{Use: "agents", Short: "List agents, run one now, or backfill a schedule"}
 	out := newOutput(cmd)
 	list := &cobra.Command{
 		Use: "list", Short: "List agents with their triggers and next runs", Args: takes(0, 0),
@@ -24,10 +24,31 @@ func agentsCommand(s *settings) *cobra.Command {
 	flags := &eventFlags{}
 	flags.add(run)
 	run.RunE = func(cmd *cobra.Command, args []string) error {
-		return flags.send(cmd, s, out, request{listen: s.AdminListen, path: "/agents/" + url.PathEscape(args[0]) + "/run"}, args[1:])
+		return flags.send(cmd, s, out, request{listen: s.AdminListen, path: agentPath(args[0]) + "/run"}, args[1:])
 	}
-	cmd.AddCommand(list, run)
+	cmd.AddCommand(list, run, backfillCommand(s, out))
 	return withDefault(cmd, list)
+}
+
+func agentPath(name string) string { return "/agents/" + url.PathEscape(name) }
+
+func backfillCommand(s *settings, out *output) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backfill AGENT FROM [TO]",
+		Short: "Make a job for each past tick of an agent's schedule, in order",
+		Long: "Make a job for each tick of an agent's schedule from FROM to TO, or until now, even for one that ran before.\n" +
+			"Each is a date in the schedule's zone, or an RFC 3339 time, and is included.",
+		Example: `  undercover agents backfill nightly 2026-12-01 2026-12-31
+  undercover agents backfill hourly 2026-12-31T09:00:00Z`,
+		Args: takes(2, 3),
+	}
+	var flags eventFlags
+	cmd.Flags().StringVar(&flags.key, "key", "", "the key against duplicates, which makes it safe to repeat the command")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		query := url.Values{"from": args[1:2], "to": args[2:]}
+		return flags.send(cmd, s, out, request{listen: s.AdminListen, path: agentPath(args[0]) + "/backfill?" + query.Encode()}, nil)
+	}
+	return cmd
 }
 
 func (o *output) agents(list api.AgentList) {

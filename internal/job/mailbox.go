@@ -98,6 +98,3 @@ type MailboxState struct {
 	// Swept is when the mailbox last forgot what had run out.
 	Swept time.Time `json:"swept,omitzero"`
 }
-
-// MailboxFull is the type of the error with which a mailbox refuses a Post.
-const MailboxFull = "MailboxFull"

@@ -7,6 +7,7 @@
 package timetable
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -40,46 +41,64 @@ type Calendar struct {
 	Second   int `json:"second,omitzero"`
 }
 
-// Next returns the first tick after a time, or the zero time if there is none.
-func (t Timetable) Next(after time.Time) time.Time {
-	if t.Every > 0 {
-		return t.Latest(after).Add(t.Every.Std())
-	}
-	return t.nearest(after, 1, after.Before)
-}
-
-// Coming returns the first few ticks after a time.
-func (t Timetable) Coming(after time.Time, count int) (ticks []time.Time) {
-	for tick := t.Next(after); !tick.IsZero() && len(ticks) < count; tick = t.Next(tick) {
-		ticks = append(ticks, tick)
-	}
-	return ticks
-}
-
-// Latest returns the last tick that isn't after a time, or the zero time if there is none.
-func (t Timetable) Latest(until time.Time) time.Time {
-	if every := int64(t.Every.Std() / time.Second); every > 0 {
-		return time.Unix(until.Unix()/every*every, 0).UTC()
-	}
-	return t.nearest(until, -1, func(tick time.Time) bool { return !tick.After(until) })
-}
-
-// nearest goes through the dates in one direction. It begins a date early and ends a date late,
-// as a skipped 23:30 comes on the next.
-func (t Timetable) nearest(from time.Time, direction int, counts func(time.Time) bool) (best time.Time) {
-	zone := t.location()
-	date := dateOf(from.In(zone)).AddDate(0, 0, -direction)
-	for found := false; !found && date.Year() >= firstYear && date.Year() <= lastYear; date = date.AddDate(0, 0, direction) {
-		found = !best.IsZero()
-		for _, c := range t.Calendars {
-			for _, tick := range c.ticks(date, nil, zone) {
-				if counts(tick) && (best.IsZero() || best.Compare(tick) == direction) {
-					best = tick
+// From yields the ticks in order, from a time on.
+func (t Timetable) From(from time.Time) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		if t.Every > 0 {
+			for tick := t.Latest(from.Add(-1)); ; {
+				if tick = tick.Add(t.Every.Std()); !yield(tick) {
+					return
+				}
+			}
+		}
+		// A tick may fall among those of the next date, as a skipped 23:30 does, so each waits for that.
+		var held []time.Time
+		zone := t.location()
+		for date := dateOf(from.In(zone)).AddDate(0, 0, -1); date.Year() <= lastYear; date = date.AddDate(0, 0, 1) {
+			for _, c := range t.Calendars {
+				held = append(held, slices.DeleteFunc(c.ticks(date, nil, zone), from.After)...)
+			}
+			slices.SortFunc(held, time.Time.Compare)
+			for held = slices.Compact(held); len(held) > 0 && dateOf(held[0].In(zone)).Before(date); held = held[1:] {
+				if !yield(held[0]) {
+					return
 				}
 			}
 		}
 	}
-	return best
+}
+
+// Coming returns the first few ticks after a time.
+func (t Timetable) Coming(after time.Time, count int) (ticks []time.Time) {
+	for tick := range t.From(after.Add(1)) {
+		if ticks = append(ticks, tick); len(ticks) == count {
+			break
+		}
+	}
+	return ticks
+}
+
+// Next returns the first tick after a time, or the zero time if there is none.
+func (t Timetable) Next(after time.Time) time.Time { return append(t.Coming(after, 1), time.Time{})[0] }
+
+// Latest returns the last tick that isn't after a time, or the zero time if there is none.
+func (t Timetable) Latest(until time.Time) (latest time.Time) {
+	if every := int64(t.Every.Std() / time.Second); every > 0 {
+		return time.Unix(until.Unix()/every*every, 0).UTC()
+	}
+	// It begins a date late and ends a date early, as the ticks of two dates may mingle.
+	zone := t.location()
+	for date, found := dateOf(until.In(zone)).AddDate(0, 0, 1), false; !found && date.Year() >= firstYear; date = date.AddDate(0, 0, -1) {
+		found = !latest.IsZero()
+		for _, c := range t.Calendars {
+			for _, tick := range c.ticks(date, nil, zone) {
+				if !tick.After(until) && tick.After(latest) {
+					latest = tick
+				}
+			}
+		}
+	}
+	return latest
 }
 
 // location falls back on UTC for a zone that this process doesn't know; the one that read the config did.
