@@ -37,7 +37,8 @@ func (s *Server) cim(d *delivery) error {
 	wait, err := waitParameter(d.Context)
 	if err != nil {
 		return err
-	} else if m.Async {
+	}
+	if m.Async {
 		wait = 0
 	}
 	receipts, err := s.routed(d, x.address(), a, "message_id", m.MessageID, "correlation_id", m.CorrelationID, "source", m.Source, "reply_address", m.ReplyAddress)
@@ -62,7 +63,7 @@ func (x *cimExchange) address() config.Address {
 	return config.Address{"CIM", x.message.Verb, x.message.Noun, x.message.Revision}
 }
 
-func (x *cimExchange) open() (a *interp.Arrival, err error) {
+func (x *cimExchange) open() (*interp.Arrival, error) {
 	contentType := wire.AsXML(x.GetHeader("Content-Type"))
 	root, err := wire.ParseXML(contentType, x.body)
 	if err != nil {
@@ -72,24 +73,31 @@ func (x *cimExchange) open() (a *interp.Arrival, err error) {
 		return nil, starter.Refuse(starter.Unreadable, "Unable to process: the message isn't valid XML: %v.", err)
 	}
 	if root.Name.Local == "Envelope" {
-		var envelope *wire.Envelope
-		if envelope, a, err = x.openEnvelope(root); err == nil {
-			root, x.soap, x.refuse = envelope.Content, envelope.Version, x.refused
+		envelope, a, err := x.openEnvelope(root)
+		if err != nil {
+			return nil, err
 		}
-	} else {
-		a = starter.RawArrival(contentType, x.body)
-		err = describe(a, x.Request)
+		x.soap = envelope.Version
+		x.refuse = x.refused // from here on, a refusal is a CIM reply and no SOAP fault
+		return a, x.read(envelope.Content, a)
 	}
-	if err != nil {
+	a := starter.RawArrival(contentType, x.body)
+	if err := describe(a, x.Request); err != nil {
 		return nil, err
 	}
-	if x.message, err = wire.ReadCIM(root); err != nil {
+	return a, x.read(root, a)
+}
+
+// read gives the arrival the message's payload and key.
+func (x *cimExchange) read(root *wire.Element, a *interp.Arrival) (err error) {
+	x.message, err = wire.ReadCIM(root)
+	if err != nil {
 		x.code = wire.CIMHeaderMissing
-		return nil, starter.Refuse(starter.Unreadable, "Unable to process: %v.", err)
+		return starter.Refuse(starter.Unreadable, "Unable to process: %v.", err)
 	}
 	a.SetBody(wire.Body{Value: x.message.Payload, Textual: true})
 	a.Key = cmp.Or(x.message.MessageID, a.Key)
-	return a, nil
+	return nil
 }
 
 func cimReply(receipt *starter.Receipt) wire.CIMReply {

@@ -21,7 +21,8 @@ import (
 
 // webService returns the agents of the service that the path names, and the fields that IBM's path adds.
 func (d *delivery) webService() ([]*config.Agent, map[string]string, error) {
-	name, fields := d.Param("service"), job.Fields()
+	name := d.Param("service")
+	fields := job.Fields()
 	if name == "" {
 		path, isService := strings.CutSuffix(d.Param("path"), ".tws")
 		parts := strings.Split(strings.TrimPrefix(path, "/"), "/")
@@ -43,10 +44,10 @@ func (d *delivery) webService() ([]*config.Agent, map[string]string, error) {
 // wsdl describes the operations that the sender may call.
 func (s *Server) wsdl(d *delivery) error {
 	agents, _, err := d.webService()
-	if err == nil {
-		_, err = d.submission(agents)
-	}
 	if err != nil {
+		return err
+	}
+	if _, err := d.submission(agents); err != nil {
 		return err
 	}
 	var namespace string
@@ -181,33 +182,4 @@ func writeResponse(c *gin.Context, a *config.Agent, request *wire.Envelope, rece
 		return
 	}
 	c.Data(http.StatusOK, request.Version.ContentType(""), request.Version.Envelope(nil, response))
-}
-
-// refuseSOAP is for a request whose envelope hasn't been read.
-func refuseSOAP(c *gin.Context, status int, detail string) {
-	faultWriter(wire.SOAPFor(c.GetHeader("Content-Type")), "", nil)(c, status, detail)
-}
-
-// transportStatuses are those that a client's HTTP layer acts on, so a fault keeps them.
-var transportStatuses = []int{
-	http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests, http.StatusServiceUnavailable,
-}
-
-// faultWriter writes faults. Without a code, the status says whose fault it is.
-func faultWriter(version wire.SOAP, code string, detail []byte) refuser {
-	return func(c *gin.Context, status int, text string) {
-		blame := wire.ClientFault
-		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-			blame = wire.ServerFault
-		}
-		blame = cmp.Or(code, blame)
-		switch {
-		case slices.Contains(transportStatuses, status):
-		case version == wire.SOAP12 && blame == wire.ClientFault:
-			status = http.StatusBadRequest
-		default:
-			status = http.StatusInternalServerError
-		}
-		c.Data(status, version.ContentType(""), version.WriteFault(blame, text, detail))
-	}
 }

@@ -46,11 +46,15 @@ func (s *Starter) RunIntegration(ctx context.Context, name string, request Integ
 	if in == nil {
 		return nil, Refuse(NotFound, "There is no integration %q.%s", name, suggest.Hint(name, config.Names(cfg.Integrations)))
 	}
+	if request.Key == job.FailedRecordKey {
+		return nil, Refuse(Unfit, "The key %q is kept for failed records.", request.Key)
+	}
 	input, isObject := request.Input.Value().(*value.Object)
 	if !isObject && request.Input.Value() != nil {
 		return nil, Refuse(Unfit, "`input` must be an object.")
 	}
-	if input = input.Clone(); request.IDs != nil {
+	input = input.Clone()
+	if request.IDs != nil {
 		input.Set("ids", request.IDs.Value())
 	}
 	plan, err := runPlan(in, input)
@@ -64,9 +68,7 @@ func (s *Starter) RunIntegration(ctx context.Context, name string, request Integ
 			State: job.State{Status: job.Running, Next: interp.FirstLabel(plan)},
 		},
 	}
-	if request.Key == job.FailedRecordKey {
-		return nil, Refuse(Unfit, "The key %q is kept for failed records.", request.Key)
-	} else if err := it.fits(); err != nil {
+	if err := it.fits(); err != nil {
 		return nil, err
 	}
 	return s.submit(ctx, []*item{it}, false)
@@ -102,7 +104,8 @@ func (s *Starter) Park(ctx context.Context, run *interp.Transfer, failed []job.F
 	items := make([]*item, len(failed))
 	for i, f := range failed {
 		f.Failure.Step = interp.FirstLabel(plan)
-		items[i] = &item{spec: spec, scope: fmt.Sprint("record/", run.Key, "/", f.Origin.Number, "/", job.Digest(string(f.Record))), alone: true, job: &job.Job{
+		scope := fmt.Sprintf("record/%s/%d/%s", run.Key, f.Origin.Number, job.Digest(string(f.Record)))
+		items[i] = &item{spec: spec, scope: scope, alone: true, job: &job.Job{
 			Key: job.FailedRecordKey, Parent: run.Job.ID, Depth: run.Job.Depth + 1,
 			Event: job.Event{Time: job.Now(), Body: job.Marshal(f.Origin)}, Input: f.Record,
 			State: job.State{Status: job.Broken, Error: &f.Failure, Next: f.Failure.Step, Tries: job.Tries{Count: 1}},
@@ -128,7 +131,8 @@ func (s *Starter) integrationRun(ctx context.Context, run *job.Run, j *job.Job) 
 	view := &IntegrationRun{Name: totals.Name, Status: job.Done, File: totals.File, Started: totals.Started}
 	until := totals.Updated
 	if state.Integration != nil {
-		if view.Status = state.Status; !state.Status.Stopped() {
+		view.Status = state.Status
+		if !state.Status.Stopped() {
 			until = job.Now()
 		}
 	} else if !totals.Done {
@@ -140,7 +144,8 @@ func (s *Starter) integrationRun(ctx context.Context, run *job.Run, j *job.Job) 
 		view.Corrected, err = s.Count(ctx, Filter{Status: job.Done, Parent: j.ID, Key: job.FailedRecordKey, Since: totals.Started})
 	}
 	view.Corrected = min(view.Corrected, totals.Failed)
-	view.Succeeded, view.Failed = totals.Succeeded+view.Corrected, totals.Failed-view.Corrected
+	view.Succeeded = totals.Succeeded + view.Corrected
+	view.Failed = totals.Failed - view.Corrected
 	return view, err
 }
 
@@ -162,7 +167,8 @@ func (s *Starter) restartIntegration(run *job.Run, j *job.Job, c *job.Control, g
 		return Refuse(Conflict, "The config has no integration %q any more, so the job can be requeued but not restarted.", run.Spec.Integration)
 	}
 	input := j.Input.Value()
-	if c.Edited = given != nil; c.Edited {
+	c.Edited = given != nil
+	if c.Edited {
 		input, _ = value.ParseJSON(given)
 	}
 	fields, isObject := input.(*value.Object)
@@ -171,10 +177,13 @@ func (s *Starter) restartIntegration(run *job.Run, j *job.Job, c *job.Control, g
 	}
 	plan := in.Plans.Record
 	if j.Key != job.FailedRecordKey {
-		if plan, err = runPlan(in, fields); err != nil {
+		plan, err = runPlan(in, fields)
+		if err != nil {
 			return err
 		}
 	}
-	c.Plan, c.Next, c.Input = plan.Stored, interp.FirstLabel(plan), value.Store(input)
+	c.Plan = plan.Stored
+	c.Next = interp.FirstLabel(plan)
+	c.Input = value.Store(input)
 	return (&item{spec: &job.Spec{Plan: c.Plan}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ func checkCommand(s *settings) *cobra.Command {
 	out := newOutput(cmd)
 	trusting := cmd.Flags().Bool("no-secrets", false, "take on trust the values that need an environment variable or a missing file, as in CI")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		path := append(args, s.Config)[0]
+		path := s.configPath(args)
 		load := config.Load
 		if *trusting {
 			load = config.LoadWithoutSecrets
@@ -35,11 +34,4 @@ func checkCommand(s *settings) *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 )
 
 // request is one call to a running hub.
@@ -33,11 +34,20 @@ func baseURL(listen string) string {
 	return "http://" + listen
 }
 
-// do returns the answer's body and headers. A problem answer becomes an error with its detail.
-func (s *settings) do(ctx context.Context, r request) (*http.Response, []byte, error) {
-	call, err := http.NewRequestWithContext(ctx, r.method, tlsSettings().url(r.listen)+r.path, bytes.NewReader(r.body))
+// answer is what a hub said.
+type answer struct {
+	status int
+	body   []byte
+}
+
+func (a answer) String() string { return fmt.Sprintf("%d %s", a.status, http.StatusText(a.status)) }
+
+// do makes a request. An answer that is a problem becomes an error with its detail.
+func (s *settings) do(ctx context.Context, r request) (answer, error) {
+	files := tlsSettings()
+	call, err := http.NewRequestWithContext(ctx, r.method, files.url(r.listen)+r.path, bytes.NewReader(r.body))
 	if err != nil {
-		return nil, nil, err
+		return answer{}, err
 	}
 	if r.header != nil {
 		call.Header = r.header
@@ -45,27 +55,28 @@ func (s *settings) do(ctx context.Context, r request) (*http.Response, []byte, e
 	if s.Token != "" {
 		call.Header.Set("Authorization", "Bearer "+s.Token)
 	}
-	client, err := tlsSettings().client(call.URL)
+	client, err := files.client(call.URL)
 	if err != nil {
-		return nil, nil, err
+		return answer{}, err
 	}
 	response, err := client.Do(call)
 	if err != nil {
-		return nil, nil, fmt.Errorf("no hub answers at %s (%w); is `undercover serve` running?", tlsSettings().url(r.listen), errors.Unwrap(err))
+		return answer{}, fmt.Errorf("no hub answers at %s (%w); is `undercover serve` running?", files.url(r.listen), errors.Unwrap(err))
 	}
+	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	var problem api.Problem
 	if response.Header.Get("Content-Type") == "application/problem+json" && job.Unmarshal(body, &problem) == nil {
 		err = errors.New(printable(problem.Detail))
 	}
-	return response, body, errors.Join(err, response.Body.Close())
+	return answer{response.StatusCode, body}, err
 }
 
 // admin calls the admin API.
 func admin[T any](ctx context.Context, s *settings, method, path string, body []byte) (result T, err error) {
-	response, data, err := s.do(ctx, request{listen: s.AdminListen, method: method, path: path, body: body}) //nolint:bodyclose // do closes it.
-	if err == nil && (response.StatusCode >= 300 || job.Unmarshal(data, &result) != nil) {
-		err = fmt.Errorf("%s answered %s, and not as a hub's admin listener does", tlsSettings().url(s.AdminListen), response.Status)
+	got, err := s.do(ctx, request{listen: s.AdminListen, method: method, path: path, body: body})
+	if err == nil && (got.status >= 300 || job.Unmarshal(got.body, &result) != nil) {
+		err = fmt.Errorf("%s answered %s, and not as a hub's admin listener does", tlsSettings().url(s.AdminListen), got)
 	}
 	return result, err
 }
@@ -79,4 +90,20 @@ func readData(stdin io.Reader, argument string) ([]byte, error) {
 		return os.ReadFile(path)
 	}
 	return []byte(argument), nil
+}
+
+// readInput reads the JSON of an --input flag, given as for readData. It returns nil if the flag is empty.
+func readInput(stdin io.Reader, argument string) (value.Doc, error) {
+	if argument == "" {
+		return nil, nil
+	}
+	data, err := readData(stdin, argument)
+	if err != nil {
+		return nil, err
+	}
+	input, err := value.ParseJSON(data)
+	if err != nil {
+		return nil, fmt.Errorf("--input isn't valid JSON: %w", err)
+	}
+	return value.Store(input), nil
 }

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -47,25 +45,13 @@ func integrationsCommand(s *settings) *cobra.Command {
 	return cmd
 }
 
-func integrationRequest(cmd *cobra.Command) (request starter.IntegrationRequest, _ error) {
+func integrationRequest(cmd *cobra.Command) (request starter.IntegrationRequest, err error) {
 	if flags := cmd.Flags(); flags.Changed("ids") {
 		ids, _ := flags.GetStringSlice("ids") // the flag exists
 		request.IDs = job.Marshal(ids)
 	}
-	argument := cmd.Flag("input").Value.String()
-	if argument == "" {
-		return request, nil
-	}
-	data, err := readData(cmd.InOrStdin(), argument)
-	if err != nil {
-		return request, err
-	}
-	input, err := value.ParseJSON(data)
-	if err != nil {
-		return request, fmt.Errorf("--input isn't valid JSON: %w", err)
-	}
-	request.Input = value.Store(input)
-	return request, nil
+	request.Input, err = readInput(cmd.InOrStdin(), cmd.Flag("input").Value.String())
+	return request, err
 }
 
 // followRun shows a run's progress on standard error, and then its result.
@@ -75,7 +61,7 @@ func (o *output) followRun(ctx context.Context, s *settings, id string) error {
 		j, err := admin[starter.Job](ctx, s, http.MethodGet, jobPath(id), nil)
 		if err != nil || j.Status.Stopped() {
 			progress.clear()
-			if err = show(o, j, err, o.run); err != nil {
+			if err := show(o, j, err, o.run); err != nil {
 				return fmt.Errorf("%w; the run goes on, see `undercover jobs show %s`", err, id)
 			}
 			return runFailure(j)
@@ -121,32 +107,4 @@ func describeIntegration(run *starter.IntegrationRun) string {
 		text += ", to " + printable(run.File)
 	}
 	return text
-}
-
-// progressLine rewrites one line on a terminal, and elsewhere adds one every few seconds.
-type progressLine struct {
-	cmd      *cobra.Command
-	terminal bool
-	next     time.Time
-}
-
-func newProgressLine(cmd *cobra.Command) *progressLine {
-	info, err := os.Stderr.Stat()
-	return &progressLine{cmd: cmd, terminal: err == nil && info.Mode()&os.ModeCharDevice != 0, next: time.Now().Add(time.Second)}
-}
-
-func (p *progressLine) show(text string) {
-	if text = printable(text); p.terminal {
-		p.clear()
-		p.cmd.PrintErr(clip(text, 79))
-	} else if time.Now().After(p.next) {
-		p.cmd.PrintErrln(text)
-		p.next = time.Now().Add(2 * time.Second)
-	}
-}
-
-func (p *progressLine) clear() {
-	if p.terminal {
-		p.cmd.PrintErr("\r\x1b[K")
-	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -23,13 +22,6 @@ func jobsCommand(s *settings) *cobra.Command {
 	out := newOutput(cmd)
 	cmd.AddCommand(jobsListCommand(s, out), jobsShowCommand(s, out), jobsRequeueCommand(s, out), jobsRemoveCommand(s, out))
 	return withDefault(cmd, jobsListCommand(s, out))
-}
-
-// withDefault makes a group of commands do what list does when it is given none.
-func withDefault(group, list *cobra.Command) *cobra.Command {
-	group.Args, group.RunE = cobra.NoArgs, list.RunE
-	group.Flags().AddFlagSet(list.Flags())
-	return group
 }
 
 // addFilters gives a command the list's filters, and returns a function that reads them as a query.
@@ -145,17 +137,11 @@ func jobsRequeueCommand(s *settings, out *output) *cobra.Command {
 	cmd.Flags().BoolVar(&options.Restart, "restart", false, "begin again, on today's config")
 	input := cmd.Flags().String("input", "", "restart with this JSON, @FILE or - as the input")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *input != "" {
-			data, err := readData(cmd.InOrStdin(), *input)
-			if err != nil {
-				return err
-			}
-			parsed, err := value.ParseJSON(data)
-			if err != nil {
-				return fmt.Errorf("the input isn't valid JSON: %w", err)
-			}
-			options.Input = value.Store(parsed)
+		given, err := readInput(cmd.InOrStdin(), *input)
+		if err != nil {
+			return err
 		}
+		options.Input = given
 		return act(cmd, s, out, action{http.MethodPost, "/requeue", "Requeued", job.Marshal(options)}, args, filters())
 	}
 	return cmd

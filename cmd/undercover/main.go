@@ -69,3 +69,10 @@ func takes(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// withDefault makes a group of commands do what list does when it is given none.
+func withDefault(group, list *cobra.Command) *cobra.Command {
+	group.Args, group.RunE = cobra.NoArgs, list.RunE
+	group.Flags().AddFlagSet(list.Flags())
+	return group
+}

@@ -53,7 +53,8 @@ func (o *output) queues(list api.QueueList) {
 			oldest = strings.TrimSpace(time.Since(*q.Oldest).Round(time.Second).String() + " " + q.OldestJob)
 		}
 		if len(q.BlockedBy) > 0 {
-			if blocker = q.BlockedBy[0]; len(q.BlockedBy) > 1 {
+			blocker = q.BlockedBy[0]
+			if len(q.BlockedBy) > 1 {
 				blocker += " and others"
 			}
 		}

@@ -14,9 +14,9 @@ func readyCommand(s *settings) *cobra.Command {
 		Short: "Succeed only if the running hub can store an event now",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			response, _, err := s.do(cmd.Context(), request{listen: s.AdminListen, method: http.MethodGet, path: "/readyz"}) //nolint:bodyclose // do closes it.
-			if err == nil && response.StatusCode != http.StatusOK {
-				err = fmt.Errorf("%s answered %s", tlsSettings().url(s.AdminListen), response.Status)
+			got, err := s.do(cmd.Context(), request{listen: s.AdminListen, method: http.MethodGet, path: "/readyz"})
+			if err == nil && got.status != http.StatusOK {
+				err = fmt.Errorf("%s answered %s", tlsSettings().url(s.AdminListen), got)
 			}
 			return err
 		},

@@ -53,7 +53,8 @@ func sendCommand(s *settings) *cobra.Command {
 func (f *eventFlags) send(cmd *cobra.Command, s *settings, out *output, r request, body []string) (err error) {
 	r.method, r.header = http.MethodPost, http.Header{}
 	if len(body) > 0 {
-		if r.body, err = readData(cmd.InOrStdin(), body[0]); err != nil {
+		r.body, err = readData(cmd.InOrStdin(), body[0])
+		if err != nil {
 			return err
 		}
 		if strings.HasPrefix(body[0], "@") {
@@ -68,16 +69,16 @@ func (f *eventFlags) send(cmd *cobra.Command, s *settings, out *output, r reques
 	if f.wait != "" {
 		r.path += "?wait=" + url.QueryEscape(f.wait)
 	}
-	response, data, err := s.do(cmd.Context(), r) //nolint:bodyclose // do closes it.
+	got, err := s.do(cmd.Context(), r)
 	if err != nil {
 		return err
 	}
 	var accepted api.Accepted
-	if job.Unmarshal(data, &accepted) != nil || accepted.Jobs == nil {
+	if job.Unmarshal(got.body, &accepted) != nil || accepted.Jobs == nil {
 		// It is the agent's own reply or ack.
-		out.printf("%s\n", strings.TrimSuffix(string(data), "\n"))
-		if response.StatusCode >= 400 {
-			return fmt.Errorf("the answer was %s", response.Status)
+		out.printf("%s\n", strings.TrimSuffix(string(got.body), "\n"))
+		if got.status >= 400 {
+			return fmt.Errorf("the answer was %s", got)
 		}
 		return nil
 	}

@@ -44,3 +44,11 @@ func (s *settings) read(cmd *cobra.Command, _ []string) error {
 	}
 	return err
 }
+
+// configPath is a command's one optional argument, or else the usual config.
+func (s *settings) configPath(args []string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return s.Config
+}

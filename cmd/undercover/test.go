@@ -22,8 +22,8 @@ func testCommand(s *settings) *cobra.Command {
 	out := newOutput(cmd)
 	only := cmd.Flags().String("run", "", "run only the cases whose name holds this text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		results, err := runCases(cmd.Context(), append(args, s.Config)[0], *only)
-		if err := show(out, map[string][]cases.Result{"cases": results}, err, out.caseResults); err != nil {
+		results, err := runCases(cmd.Context(), s.configPath(args), *only)
+		if err := show(out, caseReport{results}, err, out.caseResults); err != nil {
 			return err
 		}
 		if failed := slices.DeleteFunc(slices.Clone(results), passed); len(failed) > 0 {
@@ -32,6 +32,11 @@ func testCommand(s *settings) *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// caseReport is what --json prints.
+type caseReport struct {
+	Cases []cases.Result `json:"cases"`
 }
 
 func passed(result cases.Result) bool { return len(result.Problems) == 0 }
@@ -56,8 +61,8 @@ func runCases(ctx context.Context, path, only string) (results []cases.Result, e
 	return results, nil
 }
 
-func (o *output) caseResults(report map[string][]cases.Result) {
-	for _, result := range report["cases"] {
+func (o *output) caseResults(report caseReport) {
+	for _, result := range report.Cases {
 		verdict := "FAIL"
 		if passed(result) {
 			verdict = "ok"

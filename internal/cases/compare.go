@@ -137,7 +137,8 @@ func difference(path string, want, got any) string {
 func objectDifference(path string, want, got *value.Object) string {
 	for _, key := range slices.Concat(want.Keys(), got.Keys()) {
 		expected, isExpected := want.Lookup(key)
-		switch actual, exists := got.Lookup(key); {
+		actual, exists := got.Lookup(key)
+		switch {
 		case !exists:
 			return fmt.Sprintf("%s has no field %q; it is %s", path, key, show(got))
 		case !isExpected:

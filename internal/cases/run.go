@@ -48,7 +48,8 @@ func Run(ctx context.Context, cfg *config.Config, c *config.Case) (Result, error
 	data, contentType := wire.Write(value.Store(c.Event.Body.Value()))
 	if c.Event.File != "" {
 		var err error
-		if data, err = os.ReadFile(c.Event.Resolve(c.Event.File)); err != nil {
+		data, err = os.ReadFile(c.Event.Resolve(c.Event.File))
+		if err != nil {
 			return Result{c.Name, config.Problems{c.Event.At("file").Problem("the event's file can't be read: %v.", err)}}, nil
 		}
 	}
@@ -62,27 +63,38 @@ func Run(ctx context.Context, cfg *config.Config, c *config.Case) (Result, error
 
 func (w *world) receive(ctx context.Context, c *config.Case, contentType string, data []byte) (outcome, error) {
 	a := w.config.Agents[c.Agent]
-	caller := w.config.Callers[c.Event.Caller]
-	arrival, err := arrive(a, &c.Event, contentType, data)
-	if err == nil {
-		err = (&starter.Submission{Config: w.config, Agents: []*config.Agent{a}, Caller: caller, Trusted: caller == nil}).Check()
-	}
-	if err == nil {
-		w.job, err = interp.Admit(a, arrival)
-	}
-	if err == nil && w.job != nil {
-		if w.job.ID = jobID; a.Ack != nil {
-			w.job.State.Reply, err = interp.Ack(a, w.job)
-		}
-	}
+	j, err := w.admit(a, &c.Event, contentType, data)
 	switch {
 	case err != nil:
 		return outcome{State: job.State{Status: refused, Error: &job.Failure{Message: err.Error()}}}, nil
-	case w.job == nil:
+	case j == nil:
 		return outcome{State: job.State{Status: ignored}}, nil
 	}
+	w.job = j
 	err = w.run(ctx, a.Plan)
-	return outcome{w.job.State, w.job.Key}, err
+	return outcome{j.State, j.Key}, err
+}
+
+// admit makes the event's job, with its ack as its reply, or returns nil if the agent's `if` is false.
+func (w *world) admit(a *config.Agent, event *config.CaseEvent, contentType string, data []byte) (*job.Job, error) {
+	arrival, err := arrive(a, event, contentType, data)
+	if err != nil {
+		return nil, err
+	}
+	caller := w.config.Callers[event.Caller]
+	submission := starter.Submission{Config: w.config, Agents: []*config.Agent{a}, Caller: caller, Trusted: caller == nil}
+	if err := submission.Check(); err != nil {
+		return nil, err
+	}
+	j, err := interp.Admit(a, arrival)
+	if j == nil || err != nil {
+		return nil, err
+	}
+	j.ID = jobID
+	if a.Ack != nil {
+		j.State.Reply, err = interp.Ack(a, j)
+	}
+	return j, err
 }
 
 // arrive makes the event as the inbound listener would.
@@ -102,9 +114,14 @@ func arrive(a *config.Agent, given *config.CaseEvent, contentType string, data [
 		return nil, err
 	}
 	e := &arrival.Event
-	e.Headers, e.Query, e.Fields, e.Caller = wire.Headers(header), query.Encode(), given.Fields, given.Caller
-	e.Method, e.Path = strings.ToUpper(cmp.Or(given.Method, http.MethodPost)), given.Path
-	e.Time, arrival.Key = cmp.Or(given.Time.UTC(), e.Time), header.Get("Idempotency-Key")
+	e.Headers = wire.Headers(header)
+	e.Query = query.Encode()
+	e.Fields = given.Fields
+	e.Caller = given.Caller
+	e.Method = strings.ToUpper(cmp.Or(given.Method, http.MethodPost))
+	e.Path = given.Path
+	e.Time = cmp.Or(given.Time.UTC(), e.Time)
+	arrival.Key = header.Get("Idempotency-Key")
 	switch a.Kind {
 	case "message":
 		e.Path = cmp.Or(e.Path, "/events/"+url.PathEscape(a.Message))
@@ -132,7 +149,8 @@ func (w *world) run(ctx context.Context, plan *config.Plan) error {
 			return err
 		}
 		if state.Status == job.Waiting {
-			if state.Answer = w.answer(state.Await); state.Answer == nil {
+			state.Answer = w.answer(state.Await)
+			if state.Answer == nil {
 				return nil
 			}
 			state.Status = job.Running

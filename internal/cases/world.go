@@ -54,7 +54,8 @@ func (w *world) reach(named string, call *value.Object) (mock *config.Mock, left
 		call.Set("step", id)
 	}
 	w.calls[len(w.calls)-1].Set("attempts", attempt)
-	if mock, left = w.next(named); mock.Error != "" {
+	mock, left = w.next(named)
+	if mock.Error != "" {
 		err = errors.New(mock.Error)
 	}
 	return mock, left, err
@@ -97,7 +98,8 @@ func (w *world) describe(call job.Call, mode string) *value.Object {
 		var texts []string
 		var bound []value.Doc
 		for _, statement := range call.SQL.Statements {
-			texts, bound = append(texts, strings.Join(statement.Text, "?")), append(bound, statement.Values...)
+			texts = append(texts, strings.Join(statement.Text, "?"))
+			bound = append(bound, statement.Values...)
 		}
 		d.Set("sql", strings.Join(texts, "; "))
 		d.Set("args", values(bound))
@@ -119,9 +121,10 @@ func values(docs []value.Doc) []any {
 func (w *world) Commit(_ context.Context, _ *job.Job, calls []job.QueuedCall) error {
 	for _, queued := range calls {
 		d := w.describe(queued.Call, config.QueueMode)
-		if w.calls = append(w.calls, d); queued.Queue != "" {
+		if queued.Queue != "" {
 			d.Set("queue", queued.Queue)
 		}
+		w.calls = append(w.calls, d)
 	}
 	return nil
 }
@@ -181,8 +184,8 @@ func (w *world) answer(await *job.Await) *job.Answer {
 	var mock *config.Mock
 	switch {
 	case await.Message != nil:
-		var left int
-		if mock, left = w.next(await.Message.Address.Agent); left < 0 || mock.Timeout && await.Until.IsZero() {
+		mock, left := w.next(await.Message.Address.Agent)
+		if left < 0 || mock.Timeout && await.Until.IsZero() {
 			return nil // a message is taken once, and a wait without a time-out goes on
 		}
 		return &job.Answer{Value: value.Store(mock.Body.Value()), TimedOut: mock.Timeout, Error: mock.Error}

@@ -7,8 +7,8 @@ import (
 	"github.com/undercover/undercover/internal/job"
 )
 
-// DefaultKeep is how long a correlated message is kept for waits that begin later.
-const DefaultKeep = 24 * time.Hour
+// defaultKeep is how long a correlated message is kept for waits that begin later.
+const defaultKeep = 24 * time.Hour
 
 // Agent binds one trigger to a service, on a queue.
 type Agent struct {
@@ -86,17 +86,19 @@ func (c *checker) agent(a *Agent) {
 
 // work checks what an agent runs.
 func (c *checker) work(a *Agent) {
-	switch own := a.Has("steps") || a.Has("inputs") || a.Has("output"); {
+	own := a.Has("steps") || a.Has("inputs") || a.Has("output")
+	switch {
 	case a.Has("service") && own:
 		c.note(a.At("service"), "%s has both a `service` and steps, inputs or output of its own. Keep one.", a.label())
 	case a.Has("service"):
 		lookup(c, a.At("service"), a.label(), "service", a.Service, c.Services)
-	case len(a.Steps) == 0 && a.Output == nil && a.Correlate == nil && a.NeedsWork():
+	case len(a.Steps) == 0 && a.Output == nil && a.Correlate == nil && !a.Consume.HandsOn():
 		c.fail(a.Source, "%s needs `steps` or a `service`.", a.label())
 	}
 	c.body(a.Source, &a.Body, a.label())
 }
 
+// mail checks `keep` and `suppress`.
 func (c *checker) mail(a *Agent, s scope) {
 	if a.Has("keep") && a.Correlate == nil {
 		c.fail(a.At("keep"), "`keep` goes with `correlate`.")

@@ -41,10 +41,12 @@ func (a *Agent) ConsumerName() string { return consumerPrefix + a.Name }
 
 // Consumer returns the agent with a ConsumerName, or nil.
 func (c *Config) Consumer(name string) *Agent {
-	if name, ok := strings.CutPrefix(name, consumerPrefix); ok && c.Agents[name] != nil && c.Agents[name].Consume != nil {
-		return c.Agents[name]
+	name, prefixed := strings.CutPrefix(name, consumerPrefix)
+	a := c.Agents[name]
+	if !prefixed || a == nil || a.Consume == nil {
+		return nil
 	}
-	return nil
+	return a
 }
 
 func (c *checker) consume(a *Agent) {
@@ -52,8 +54,11 @@ func (c *checker) consume(a *Agent) {
 	from.Format = cmp.Or(from.Format, "json")
 	if from.Connector == "" || from.Address == "" {
 		c.fail(from.Source, "`consume` needs a `connector` and an `address`.")
-	} else if connector := lookup(c, from.At("connector"), a.label(), "connector", from.Connector, c.Connectors); connector != nil && !connector.Has("amqp") {
-		c.fail(from.At("connector"), "the connector %q isn't a broker: it has no `amqp`.", from.Connector)
+	} else {
+		connector := lookup(c, from.At("connector"), a.label(), "connector", from.Connector, c.Connectors)
+		if connector != nil && !connector.Has("amqp") {
+			c.fail(from.At("connector"), "the connector %q isn't a broker: it has no `amqp`.", from.Connector)
+		}
 	}
 	if from.Has("caller") {
 		lookup(c, from.At("caller"), a.label(), "caller", from.Caller, c.Callers)
@@ -63,7 +68,7 @@ func (c *checker) consume(a *Agent) {
 			c.fail(a.At(key), "%s hands each eventmsg to the agents that it names, so `%s` belongs on those.", a.label(), key)
 		}
 	}
-	message, _ := expression.Compile(a.ConsumerName()) // a name holds no expression
+	message, _ := expression.Compile(a.ConsumerName()) // only a name that has been refused holds an expression
 	from.Again = c.NewPlan(Body{Steps: []*Step{{Kind: "emit", Emit: message}}})
 }
 

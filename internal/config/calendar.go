@@ -1,14 +1,10 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 )
 
 // Last stands for `last` as a Day or a Week.
@@ -63,7 +59,7 @@ func (d Day) String() string {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (w *Weekday) UnmarshalText(text []byte) error {
-	day, ok := ParseWeekday(string(text))
+	day, ok := parseWeekday(string(text))
 	if !ok {
 		return fmt.Errorf("%q isn't a day of the week; write a list such as [mon, tue, wed]", text)
 	}
@@ -73,20 +69,30 @@ func (w *Weekday) UnmarshalText(text []byte) error {
 
 func (w Weekday) String() string { return time.Weekday(w).String()[:3] }
 
-// weekNames starts at Last.
-var weekNames = []string{"last", "", "first", "second", "third", "fourth"}
+// parseWeekday reads a day's English name, whole or from its first three letters on.
+func parseWeekday(text string) (time.Weekday, bool) {
+	for day := range time.Weekday(7) {
+		if len(text) >= 3 && strings.HasPrefix(strings.ToLower(day.String()), strings.ToLower(text)) {
+			return day, true
+		}
+	}
+	return 0, false
+}
+
+var weekNames = map[Week]string{1: "first", 2: "second", 3: "third", 4: "fourth", Last: "last"}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (w *Week) UnmarshalText(text []byte) error {
-	i := slices.Index(weekNames, strings.ToLower(string(text)))
-	if i < 0 || len(text) == 0 {
-		return fmt.Errorf("%q must be first, second, third, fourth or last", text)
+	for week, name := range weekNames {
+		if strings.EqualFold(string(text), name) {
+			*w = week
+			return nil
+		}
 	}
-	*w = Week(Last + i)
-	return nil
+	return fmt.Errorf("%q must be first, second, third, fourth or last", text)
 }
 
-func (w Week) String() string { return weekNames[w-Last] }
+func (w Week) String() string { return weekNames[w] }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (c *Clock) UnmarshalText(text []byte) error {
@@ -101,46 +107,4 @@ func (c *Clock) UnmarshalText(text []byte) error {
 
 func (c Clock) String() string {
 	return strings.TrimSuffix(time.Unix(int64(c), 0).UTC().Format(time.TimeOnly), ":00")
-}
-
-// Cron is a crontab's five fields, or a word such as @daily.
-type Cron struct {
-	Text   string
-	Fields *cron.SpecSchedule
-}
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (c *Cron) UnmarshalText(text []byte) error {
-	fields := strings.Fields(string(text))
-	c.Text = strings.Join(fields, " ")
-	switch {
-	case strings.Contains(c.Text, "TZ="):
-		return errors.New("give the time zone as `zone`, beside `cron`")
-	case strings.HasPrefix(c.Text, "@every"):
-		return errors.New("give a length of time as `every`, in place of `cron`")
-	case len(fields) == 5 && !slices.ContainsFunc(fields, func(field string) bool { return strings.Trim(field, ",") == "" }):
-		fields[4] = withoutSeven(fields[4])
-	case !strings.HasPrefix(c.Text, "@"):
-		return fmt.Errorf("%q must have 5 fields: minute, hour, day, month and weekday", text)
-	}
-	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
-	if err != nil {
-		return fmt.Errorf("%q can't be read: %w", text, err)
-	}
-	c.Fields, _ = parsed.(*cron.SpecSchedule)
-	return nil
-}
-
-// withoutSeven rewrites the Sunday that crontabs allow at the end of the week, and the parser doesn't.
-func withoutSeven(weekdays string) string {
-	items := strings.Split(weekdays, ",")
-	for i, item := range items {
-		from, to, _ := strings.Cut(strings.ToLower(item), "-")
-		if item == "7" {
-			items[i] = "0"
-		} else if to == "7" || to == "sun" {
-			items[i] = from + "-6,0"
-		}
-	}
-	return strings.Join(items, ",")
 }

@@ -14,18 +14,21 @@ import (
 )
 
 func (c *checker) call(step *Step, _ scope, owner string) {
-	if connector := lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors); connector != nil && connector.Kind != "" {
-		c.keysFor(step, connector)
+	connector := lookup(c, step.At("call"), owner, "connector", step.Call, c.Connectors)
+	if connector != nil && connector.Kind != "" {
+		c.keysFor(step.Source, reflect.TypeFor[Step](), connector)
 		c.statuses(step.At("accept"), step.Accept, connector)
 		c.soapCall(step, connector)
 		c.sqlCall(step, connector)
 		c.amqpCall(step, connector)
 		step.inherit(connector)
 	}
-	if method := value.Text(step.Method.Source()); step.Method != nil && step.Method.Constant() && !httpguts.ValidHeaderFieldName(method) {
+	method := value.Text(step.Method.Source())
+	if step.Method != nil && step.Method.Constant() && !httpguts.ValidHeaderFieldName(method) {
 		c.fail(step.At("method"), "%q isn't an HTTP method.", method)
 	}
-	if strings.Contains(strings.SplitN(value.Text(step.Path.Source()), "?", 2)[0], "://") {
+	path, _, _ := strings.Cut(value.Text(step.Path.Source()), "?")
+	if strings.Contains(path, "://") {
 		c.fail(step.At("path"), "`path` is added to the connector's URL, so it can't be a URL itself.")
 	}
 	c.keyed(step.At("query"), step.Query)
@@ -33,11 +36,12 @@ func (c *checker) call(step *Step, _ scope, owner string) {
 	c.args(step)
 }
 
-// keysFor reports the keys of a call that its kind of connector doesn't take.
-func (c *checker) keysFor(step *Step, connector *Connector) {
-	for _, f := range Fields(reflect.TypeFor[Step]()) {
-		if kinds := f.words("to"); kinds != nil && step.Has(f.Key) && !slices.Contains(kinds, connector.Kind) {
-			c.note(step.At(f.Key), "`%s` is for `%s` connectors, and %q is `%s`.", f.Key, strings.Join(kinds, "` and `"), connector.Name, connector.Kind)
+// keysFor reports the keys of a step, or of an integration's target, that its kind of connector doesn't take.
+func (c *checker) keysFor(at Source, keys reflect.Type, connector *Connector) {
+	for _, f := range Fields(keys) {
+		kinds := f.Connectors()
+		if kinds != nil && at.Has(f.Key) && !slices.Contains(kinds, connector.Kind) {
+			c.note(at.At(f.Key), "`%s` is for `%s` connectors, and %q is `%s`.", f.Key, strings.Join(kinds, "` and `"), connector.Name, connector.Kind)
 		}
 	}
 }
@@ -56,7 +60,9 @@ func (s *Step) inherit(connector *Connector) {
 
 // FormatOf is the format that a content type calls for, if it isn't the default.
 func FormatOf(contentType string) job.Format {
-	switch media, _, _ := strings.Cut(strings.ToLower(strings.ReplaceAll(contentType, " ", "")), ";"); {
+	media, _, _ := strings.Cut(contentType, ";")
+	media = strings.ToLower(strings.TrimSpace(media))
+	switch {
 	case media == "application/x-www-form-urlencoded":
 		return job.FormFormat
 	case strings.HasSuffix(media, "/xml") || strings.HasSuffix(media, "+xml"):

@@ -130,10 +130,3 @@ func (v *Data) Value() any {
 	}
 	return v.value
 }
-
-// Problem makes a problem at this place.
-func (s Source) Problem(format string, args ...any) Problem {
-	var one Problems
-	one.add(s, format, args...)
-	return one[0]
-}

@@ -11,14 +11,16 @@ import (
 )
 
 // LoadTests reads a config without its secrets, and the cases of all its test files.
-func LoadTests(path string) (cfg *Config, all []*Case, err error) {
+func LoadTests(path string) (*Config, []*Case, error) {
 	files, err := caseFiles(path)
-	if err == nil {
-		cfg, err = LoadWithoutSecrets(path)
-	}
 	if err != nil {
 		return nil, nil, err
 	}
+	cfg, err := LoadWithoutSecrets(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all []*Case
 	var problems Problems
 	for _, file := range files {
 		cases, err := LoadCases(file, cfg)
@@ -26,7 +28,8 @@ func LoadTests(path string) (cfg *Config, all []*Case, err error) {
 		if err != nil && !faulty {
 			return nil, nil, err
 		}
-		all, problems = append(all, cases...), append(problems, faults...)
+		all = append(all, cases...)
+		problems = append(problems, faults...)
 	}
 	if len(problems) > 0 {
 		return nil, nil, problems

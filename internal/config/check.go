@@ -55,6 +55,7 @@ func (c *checker) fail(at Source, format string, args ...any) {
 	}
 }
 
+// note reports a problem in any case.
 func (c *checker) note(at Source, format string, args ...any) {
 	c.decoder.problems.add(at, format, args...)
 }
@@ -91,7 +92,10 @@ func (c *checker) kind(at Source, thing any, what, fallback string) string {
 		c.fail(at, "%s needs one of: %s.", what, strings.Join(all, ", "))
 		return ""
 	}
-	kind := append(written, fallback)[0]
+	kind := fallback
+	if len(written) == 1 {
+		kind = written[0]
+	}
 	for _, f := range fields {
 		if kinds := f.Kinds(); kinds != nil && at.Has(f.Key) && !slices.Contains(kinds, kind) {
 			c.note(at.At(f.Key), "`%s` goes with `%s`, not with `%s`.", f.Key, strings.Join(kinds, "` or `"), kind)

@@ -49,29 +49,6 @@ func (c *Connector) Fingerprint() string {
 	return job.Digest(string(job.Marshal(c)), c.Resolve("."), c.TLS.digest)
 }
 
-// Retry is a retry policy as it is written.
-type Retry struct {
-	Source   `json:"-"`
-	Delay    job.Duration `json:"delay,omitzero" doc:"The wait after the first failure. Default 1s."`
-	Factor   float64      `json:"factor,omitzero" doc:"Each wait is this many times the one before. Default 2."`
-	MaxDelay job.Duration `json:"max_delay,omitzero" doc:"The longest wait. Default 5m."`
-	For      job.Duration `json:"for,omitzero" doc:"How long after the first failure the job breaks. Default 72h."`
-	Attempts int          `json:"attempts,omitzero" doc:"The most attempts, the first included. Default: no limit."`
-	On       []int        `json:"on,omitzero" doc:"The HTTP statuses that are retried (default 401, 408, 429 and 5xx), or a command's exit codes (default 75)."`
-}
-
-// Backoff returns the policy with its defaults filled in.
-func (r Retry) Backoff() job.Backoff {
-	delay := r.Delay.Or(time.Second)
-	return job.Backoff{
-		Delay:    job.Duration(delay),
-		Factor:   cmp.Or(r.Factor, 2),
-		MaxDelay: job.Duration(r.MaxDelay.Or(max(delay, 5*time.Minute))),
-		For:      job.Duration(r.For.Or(72 * time.Hour)),
-		Attempts: r.Attempts,
-	}
-}
-
 func (c *checker) connector(connector *Connector) {
 	connector.Kind = c.kind(connector.Source, connector, label("connector", connector.Name), "")
 	switch connector.Kind {
@@ -112,20 +89,6 @@ func (c *checker) commandConnector(connector *Connector) {
 		}
 	}
 	connector.Concurrency = cmp.Or(connector.Concurrency, commandsAtOnce)
-}
-
-func (c *checker) retry(r Retry) {
-	if r.Has("factor") && r.Factor < 1 {
-		c.fail(r.At("factor"), "factor must be 1 or more.")
-	}
-	if r.Has("attempts") && r.Attempts == 0 {
-		c.fail(r.At("attempts"), "attempts counts the first, so it must be 1 or more. Leave it out for no limit.")
-	}
-	for key, length := range map[string]job.Duration{"delay": r.Delay, "max_delay": r.MaxDelay, "for": r.For} {
-		if r.Has(key) && length == 0 {
-			c.fail(r.At(key), "%s must be more than 0. For no retries, write attempts: 1.", key)
-		}
-	}
 }
 
 // statuses checks HTTP statuses, or a command's exit codes.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,13 +13,22 @@ var dateLayouts = []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-
 func dateIn(text string) (string, bool) {
 	match := javaDate.FindStringSubmatch(text)
 	if match == nil {
-		return text, slices.ContainsFunc(dateLayouts, func(layout string) bool { _, err := time.Parse(layout, text); return err == nil })
+		return text, isISODate(text)
 	}
 	offset, known := zoneOffset(match[3])
 	at, err := time.ParseInLocation("2006/1/2 15:04:05", match[1], time.FixedZone("", int(offset.Seconds())))
 	// Java's S is a count of milliseconds, not a fraction: .5 is 5 ms.
 	milliseconds, _ := strconv.Atoi(match[2])
 	return at.Add(time.Duration(milliseconds) * time.Millisecond).Format(time.RFC3339Nano), known && err == nil
+}
+
+func isISODate(text string) bool {
+	for _, layout := range dateLayouts {
+		if _, err := time.Parse(layout, text); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 var (
@@ -51,10 +59,12 @@ func zoneOffset(zone string) (time.Duration, bool) {
 
 // unknownZone returns the zone of a date in IBM BPM's form, if that is what keeps it from being read.
 func unknownZone(text string) string {
-	if match := javaDate.FindStringSubmatch(strings.TrimSpace(text)); match != nil {
-		if _, known := zoneOffset(match[3]); !known {
-			return match[3]
-		}
+	match := javaDate.FindStringSubmatch(strings.TrimSpace(text))
+	if match == nil {
+		return ""
 	}
-	return ""
+	if _, known := zoneOffset(match[3]); known {
+		return ""
+	}
+	return match[3]
 }

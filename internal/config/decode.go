@@ -33,6 +33,12 @@ type decoder struct {
 // shorthand is a struct that may be written as the value of just one of its keys.
 type shorthand interface{ shorthandKey() string }
 
+// sourced is a struct that embeds Source.
+type sourced interface{ source() *Source }
+
+// nameable is a struct that embeds Named.
+type nameable interface{ named() *Named }
+
 // selfDecoder is a type with a YAML form of its own.
 type selfDecoder interface {
 	decodeYAML(d *decoder, node *yaml.Node, what string)
@@ -54,8 +60,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
 		target.Set(reflect.New(target.Type().Elem()))
 		target = target.Elem()
 	}
-	if sourced, ok := target.Addr().Interface().(interface{ source() *Source }); ok {
-		*sourced.source() = Source{d.file, node}
+	if thing, ok := target.Addr().Interface().(sourced); ok {
+		*thing.source() = Source{d.file, node}
 	}
 	if node.Tag == "!!null" && !IsScalar(target.Type()) {
 		return
@@ -97,7 +103,8 @@ func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) 
 		field := target.FieldByIndex(fields[i].Index)
 		d.decode(entry.value, field, key)
 		d.withEnv = outer
-		if choices := fields[i].Choices(); choices != nil && !d.unread[entry.value] && !slices.Contains(choices, field.String()) {
+		choices := fields[i].Choices()
+		if choices != nil && !d.unread[entry.value] && !slices.Contains(choices, field.String()) {
 			d.fail(entry.value, "%s can't be %q.%s", key, field.String(), suggest.Hint(field.String(), choices))
 		}
 	}
@@ -118,13 +125,13 @@ func (d *decoder) mapping(node *yaml.Node, target reflect.Value, what string) {
 		label := fmt.Sprintf("%s %q", strings.TrimSuffix(what, "s"), entry.key.Value)
 		item := reflect.New(target.Type().Elem()).Elem()
 		d.decode(entry.value, item, label)
-		if thing, ok := item.Interface().(interface{ named() *Named }); ok {
+		if thing, ok := item.Interface().(nameable); ok {
 			thing.named().Name = entry.key.Value
 			if !validName.MatchString(entry.key.Value) {
 				d.fail(entry.key, "the name of %s may hold only letters, digits, - _ and . (100 at most).", label)
 			}
 			if first := target.MapIndex(name); first.IsValid() {
-				at := first.Interface().(interface{ named() *Named }).named().Source
+				at := first.Interface().(nameable).named().Source
 				d.fail(entry.key, "%s is also defined in %s, near line %d.", label, at.file, at.node.Line)
 			}
 		}
@@ -189,11 +196,6 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, what string) {
 	if err := setScalar(target, text); err != nil {
 		d.fail(node, "%s: %s.", what, d.config.Secrets.Hide(err.Error()))
 	}
-}
-
-func needsOnlySecrets(text string) bool {
-	t, err := expression.Compile(text)
-	return err == nil && !t.Constant() && !slices.ContainsFunc(t.Refs(), func(ref expression.Ref) bool { return ref.Name != "env" && ref.Name != "file" })
 }
 
 func setScalar(target reflect.Value, text string) error {

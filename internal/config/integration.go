@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/records"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -105,11 +104,10 @@ func describeEnd(file *Template, connector, table string) string {
 // Request returns the templates that make a request, beside its body.
 func (t *To) Request() []*Template { return []*Template{t.Method, t.Path, t.Query, t.Headers} }
 
-// givenIDs is the template ${ input.ids }.
-var givenIDs, _ = expression.Compile("${ input.ids }")
-
-// runResult is the template ${ steps.run }.
-var runResult, _ = expression.Compile("${ steps.run }")
+var (
+	givenIDs  = mustCompile("${ input.ids }")
+	runResult = mustCompile("${ steps.run }")
+)
 
 func (in *Integration) plan() {
 	in.Plans.All = in.planOf(IntegrateStep{Integrate: in.Name})
@@ -125,4 +123,14 @@ func (in *Integration) RecordPlan(name string) *Plan {
 func (in *Integration) planOf(step IntegrateStep) *Plan {
 	alone := &Config{Integrations: map[string]*Integration{step.Integrate: in}}
 	return alone.NewPlan(Body{Steps: []*Step{{Kind: "integrate", ID: "run", IntegrateStep: step}}, Output: runResult})
+}
+
+// Integrators names the agents that have a step which runs an integration.
+func (c *Config) Integrators(integration string) (names []string) {
+	for _, a := range Sorted(c.Agents) {
+		if a.Plan.Integrations[integration] != nil {
+			names = append(names, a.Name)
+		}
+	}
+	return names
 }

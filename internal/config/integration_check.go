@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/records"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -70,8 +71,9 @@ func (c *checker) connectorOf(at Source, owner, name string, kinds ...string) *C
 func (c *checker) fileFormat(at Source, file *Template, written records.Format) records.Format {
 	literals := file.Literals()
 	format := cmp.Or(written, records.FormatOf(literals[len(literals)-1]))
-	switch text, _ := file.Source().(string); {
-	case text == "":
+	path, _ := file.Source().(string)
+	switch {
+	case path == "":
 		c.fail(at.At("file"), "`file` must be a path.")
 	case format == "":
 		c.fail(at.At("file"), "the file's name doesn't show its format. Set `format` to csv, tsv, json, jsonl, xml or tririga.")
@@ -126,20 +128,21 @@ func (c *checker) to(in *Integration, owner string) {
 // mapped checks that a field of the target is one that the map fills.
 func (c *checker) mapped(in *Integration, at Source, name string) {
 	fields, listed := in.Map.Source().(*value.Object)
-	if i, _ := (&records.Fields{Names: fields.Keys()}).Find(name); listed && i < 0 {
+	filled := records.Fields{Names: fields.Keys()}
+	place, _ := filled.Find(name)
+	if listed && place < 0 {
 		c.fail(at, "`map` has no field %q.", name)
 	}
 }
 
+// recordFormats gives the default for a connector with a format of its own.
+var recordFormats = map[job.Format]records.Format{job.FormFormat: FormRecords, job.XMLFormat: records.XML}
+
 func (c *checker) toConnector(in *Integration, connector *Connector) {
 	t := &in.To
-	for _, f := range Fields(reflect.TypeFor[To]()) {
-		if kinds := f.words("to"); kinds != nil && t.Has(f.Key) && !slices.Contains(kinds, connector.Kind) {
-			c.note(t.At(f.Key), "`%s` doesn't go with %q, which is a `%s` connector.", f.Key, connector.Name, connector.Kind)
-		}
-	}
+	c.keysFor(t.Source, reflect.TypeFor[To](), connector)
 	if connector.Kind == "http" {
-		t.Format = cmp.Or(t.Format, records.Format(strings.TrimSuffix(string(connector.Format), "raw")), records.JSONList)
+		t.Format = cmp.Or(t.Format, recordFormats[connector.Format], records.JSONList)
 		c.toHTTP(in)
 		return
 	}

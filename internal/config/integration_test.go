@@ -57,7 +57,7 @@ func TestIntegrationProblems(t *testing.T) {
 		file + "map: {a: '${ row.a }'}, to: {file: b.csv}":                           `there is no "row"`,
 		file + "to: {file: '${ record.a }.csv'}":                                     `there is no "record"`,
 		file + "to: {connector: db}":                                                 "needs the `table`",
-		file + "to: {connector: db, table: t, batch: 5}":                             "`batch` doesn't go with \"db\"",
+		file + "to: {connector: db, table: t, batch: 5}":                             "`batch` is for `http` connectors, and \"db\" is `sql`",
 		file + "map: {a: 1}, to: {connector: db, table: t, key: id}":                 "`map` has no field \"id\"",
 		file + "to: {connector: web, path: '/${ record.id }', batch: 5}":             "a request of its own",
 		rows + "to: {connector: web, response: {a: '${ response.body }'}}":           "needs its `table` and `key`",

@@ -1,31 +1,17 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
-
-const (
-	maxFileBytes = 16 << 20
-	// maxNodes bounds a file once its aliases are written out.
-	maxNodes = 2_000_000
-	maxDepth = 100
-)
-
-// Env looks up an environment variable, as os.LookupEnv does.
-type Env func(name string) (string, bool)
 
 // Load reads a config from a file, or from the YAML files in a folder, and checks it. If it has
 // faults, the error is Problems.
@@ -41,8 +27,6 @@ func LoadWithoutSecrets(path string) (*Config, error) {
 	d.trusting = true
 	return d.load(path)
 }
-
-func noEnv(string) (string, bool) { return "", false }
 
 func newDecoder(env Env) *decoder {
 	return &decoder{env: env, config: &Config{Secrets: &Secrets{}}, unread: map[*yaml.Node]bool{}}
@@ -97,88 +81,4 @@ func yamlFiles(path string) ([]string, error) {
 
 func isYAML(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
-}
-
-// decodeFile decodes each of a file's documents into target, and reports whether it was YAML.
-func (d *decoder) decodeFile(file string, target reflect.Value, what string) (bool, error) {
-	data, err := readLimited(file)
-	if err != nil {
-		return false, err
-	}
-	d.file = file
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-			return true, nil
-		} else if err != nil {
-			d.problems = append(d.problems, syntaxProblem(file, data, err))
-			return false, nil
-		}
-		if budget := maxNodes; !fits(&document, maxDepth, &budget) {
-			d.fail(&document, "the file is nested more than %d levels deep, or its aliases make more than %d values", maxDepth, maxNodes)
-			return false, nil
-		}
-		d.decode(document.Content[0], target, what)
-	}
-}
-
-// open opens each file that a config is, or names. The fuzz test confines it to one folder.
-var open = os.Open
-
-func readLimited(path string) ([]byte, error) {
-	file, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // it is only read
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
-	}
-	return data, err
-}
-
-func fits(node *yaml.Node, depth int, budget *int) bool {
-	*budget--
-	if depth == 0 || *budget < 0 {
-		return false
-	}
-	for _, child := range resolved(node).Content {
-		if !fits(child, depth-1, budget) {
-			return false
-		}
-	}
-	return true
-}
-
-const quoteHint = "YAML splits or cuts an expression at \": \", at \" #\" and inside [ ] or { }; put the whole value in quotes."
-
-var (
-	yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	// exposed matches an expression that YAML would misread, unless it is in quotes.
-	exposed = regexp.MustCompile(`^[^'"#]*(\$\{[^}]*(: | #)|[\[{][^'"]*\$\{)`)
-)
-
-// syntaxProblem explains YAML that doesn't parse. The parser may name the line before the faulty one.
-func syntaxProblem(file string, data []byte, err error) Problem {
-	p := Problem{File: file, Line: 1, Column: 1, Message: err.Error()}
-	if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		p.Line, p.Message = max(line, 1), "this isn't valid YAML: "+match[2]+"."
-	}
-	lines := strings.Split(string(data), "\n")
-	for i := p.Line - 1; i < min(p.Line+1, len(lines)); i++ {
-		indent := lines[i][:len(lines[i])-len(strings.TrimLeft(lines[i], " \t"))]
-		if strings.Contains(indent, "\t") {
-			p.Line, p.Message = i+1, p.Message+" Indent with spaces, not tabs."
-			break
-		}
-		if exposed.MatchString(lines[i]) {
-			p.Line = i + 1
-			p.Column = strings.Index(lines[i], "${") + 1
-			p.Message = p.Message + " " + quoteHint
-			break
-		}
-	}
-	return p
 }

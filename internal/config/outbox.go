@@ -55,27 +55,12 @@ func (c *checker) outbox(connector *Connector) {
 		c.condition(rule.At("if"), rule.If)
 		c.templates(rule.Source, rule, s)
 	}
-	for _, a := range Sorted(c.Agents) {
-		if !catchAll {
-			c.ownTurn(a, connector)
-		}
-	}
-}
-
-// ownTurn refuses a job that commits a call and then waits, while the call is in line behind it.
-func (c *checker) ownTurn(a *Agent, connector *Connector) {
-	if q := c.Queues[a.queueName()]; q == nil || !q.Sync() && a.OrderBy == nil {
+	if catchAll {
 		return
 	}
-	queued, committed := false, false
-	c.walk(a.body(c.Config), func(step *Step) {
-		queued = queued || step.Call == connector.Name && connector.queues(step)
-		committed = committed || queued && step.Has("commit")
-		if committed && step.Has("wait") {
-			c.fail(step.At("wait"), "%s keeps its turn while it waits here, so the call that it has queued for %q can't be sent. "+
-				"Give that connector's `outbox` a last row with another queue.", a.label(), connector.Name)
-		}
-	})
+	for _, a := range Sorted(c.Agents) {
+		c.ownTurn(a, connector)
+	}
 }
 
 func (c *checker) commit(step *Step, _ scope, _ string) {

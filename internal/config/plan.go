@@ -6,7 +6,6 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -32,8 +31,7 @@ type Mail struct {
 	For   job.Duration `json:"for"`
 }
 
-// wholeInput is the template ${ input }.
-var wholeInput, _ = expression.Compile("${ input }")
+var wholeInput = mustCompile("${ input }")
 
 func (a *Agent) plan(c *Config) {
 	body := *a.body(c)
@@ -44,7 +42,7 @@ func (a *Agent) plan(c *Config) {
 	if a.Correlate != nil {
 		keep := a.Keep
 		if !a.Has("keep") {
-			keep = job.Duration(DefaultKeep)
+			keep = job.Duration(defaultKeep)
 		}
 		body.Steps = append(body.Steps, &Step{Kind: "correlate", Mail: &Mail{a.Name, a.Correlate, keep}, Body: cmp.Or(body.Output, wholeInput)})
 	}
@@ -61,7 +59,7 @@ func (c *Config) NewPlan(body Body) *Plan {
 		if integration := c.Integrations[step.Integrate]; integration != nil {
 			p.Integrations[step.Integrate] = integration
 		}
-		p.Replies = p.Replies || step.Kind == "reply" || step.mayReply()
+		p.Replies = p.Replies || step.mayReply()
 	})
 	p.Stored = job.Marshal(p)
 	return p
@@ -81,4 +79,28 @@ func ReadPlan(stored value.Doc) (*Plan, error) {
 	}
 	compiled.Add(string(stored), p)
 	return p, nil
+}
+
+// Repliers lists the steps that may answer the sender.
+func (p *Plan) Repliers() []*Step {
+	steps := repliers(p.Steps)
+	for _, service := range p.Services {
+		steps = append(steps, repliers(service.Steps)...)
+	}
+	return steps
+}
+
+func repliers(steps []*Step) (found []*Step) {
+	for _, step := range steps {
+		found = append(found, repliers(step.Steps)...)
+		if step.mayReply() {
+			found = append(found, step)
+		}
+	}
+	return found
+}
+
+// ReadsRequest reports whether a script reads the request for itself, in whatever format.
+func (p *Plan) ReadsRequest() bool {
+	return slices.ContainsFunc(p.Repliers(), func(step *Step) bool { return step.ScriptAnswers })
 }

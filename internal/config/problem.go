@@ -3,11 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Problem is one fault in a config.
@@ -34,11 +31,7 @@ func (ps Problems) Error() string {
 }
 
 func (ps *Problems) add(at Source, format string, args ...any) {
-	p := Problem{File: at.file, Line: 1, Column: 1, Message: fmt.Sprintf(format, args...)}
-	if at.node != nil {
-		p.Line, p.Column = at.node.Line, at.node.Column
-	}
-	*ps = append(*ps, p)
+	*ps = append(*ps, at.Problem(format, args...))
 }
 
 func (ps Problems) sorted() Problems {
@@ -48,80 +41,11 @@ func (ps Problems) sorted() Problems {
 	return slices.Compact(ps)
 }
 
-// Source is where in the YAML something was written.
-type Source struct {
-	file string
-	node *yaml.Node
-}
-
-func (s *Source) source() *Source { return s }
-
-// At is where a key's value stands, or s itself if the key isn't there.
-func (s Source) At(key string) Source {
-	for _, pair := range pairs(s.node) {
-		if pair.key.Value == key {
-			return Source{s.file, pair.value}
-		}
-	}
-	return s
-}
-
-// Has reports whether the key was written.
-func (s Source) Has(key string) bool { return s.At(key).node != s.node }
-
-// Resolve reads a path as relative to the file that it was written in.
-func (s Source) Resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(s.file), path)
-}
-
-// mentioning narrows s to the first text in it that holds word.
-func (s Source) mentioning(word string) Source {
+// Problem makes a problem at this place.
+func (s Source) Problem(format string, args ...any) Problem {
+	p := Problem{File: s.file, Line: 1, Column: 1, Message: fmt.Sprintf(format, args...)}
 	if s.node != nil {
-		for _, child := range s.node.Content {
-			if found := (Source{s.file, child}).mentioning(word); strings.Contains(found.node.Value, word) {
-				return found
-			}
-		}
+		p.Line, p.Column = s.node.Line, s.node.Column
 	}
-	return s
-}
-
-type pair struct{ key, value *yaml.Node }
-
-// pairs lists a mapping's entries, with aliases followed and those of `<<` merged in.
-func pairs(node *yaml.Node) []pair {
-	node = resolved(node)
-	if node == nil || node.Kind != yaml.MappingNode {
-		return nil
-	}
-	var own, merged []pair
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := resolved(node.Content[i]), resolved(node.Content[i+1])
-		switch {
-		case key.Tag != "!!merge":
-			own = append(own, pair{key, value})
-		case value.Kind == yaml.SequenceNode:
-			for _, item := range value.Content {
-				merged = append(merged, pairs(item)...)
-			}
-		default:
-			merged = append(merged, pairs(value)...)
-		}
-	}
-	for _, inherited := range merged {
-		if !slices.ContainsFunc(own, func(p pair) bool { return p.key.Value == inherited.key.Value }) {
-			own = append(own, inherited)
-		}
-	}
-	return own
-}
-
-func resolved(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+	return p
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -53,13 +54,13 @@ type Rate struct {
 	Interval job.Duration
 }
 
+var shortUnits = map[string]string{"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "day": "d"}
+
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (r *Rate) UnmarshalText(text []byte) error {
 	count, unit, _ := strings.Cut(strings.ReplaceAll(string(text), " ", ""), "/")
 	n, err := strconv.ParseFloat(count, 64)
-	if short, ok := map[string]string{"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "day": "d"}[unit]; ok {
-		unit = short
-	}
+	unit = cmp.Or(shortUnits[unit], unit)
 	var period job.Duration
 	if period.UnmarshalText([]byte(unit)) != nil {
 		_ = period.UnmarshalText([]byte("1" + unit)) // stays 0 if this is no unit either
@@ -79,7 +80,8 @@ func (c *checker) queues() {
 		if c.Queues[name] == nil {
 			c.Queues[name] = &Queue{Named: Named{Name: name}}
 		}
-		if q := c.Queues[name]; !q.Has("concurrency") {
+		q := c.Queues[name]
+		if !q.Has("concurrency") {
 			q.Concurrency = concurrency
 		} else if concurrency == 1 && q.Concurrency != 1 {
 			c.fail(q.At("concurrency"), "%s is a sync queue, so its concurrency is 1. Give a queue with another a name of your own.", name)
@@ -93,19 +95,4 @@ func (c *checker) queues() {
 			c.blackout(blackout)
 		}
 	}
-}
-
-// deadlock refuses a wait for a message that can't be handled until the waiting job has ended.
-func (c *checker) deadlock(a *Agent) {
-	c.orderDeadlock(a)
-	if q := c.Queues[a.Queue]; q == nil || !q.Sync() {
-		return
-	}
-	c.walk(a.body(c.Config), func(step *Step) {
-		sender := c.Agents[step.Wait]
-		if sender != nil && sender.queueName() == a.Queue && !step.Durable {
-			c.fail(step.At("wait"), "%s would wait for ever: it holds the sync queue %q, which %s needs for the message. Put one of them on another queue.",
-				a.label(), a.Queue, sender.label())
-		}
-	})
 }

@@ -54,6 +54,7 @@ func (a Address) overlap(b Address) (Address, bool) {
 	return a, b.covers(a)
 }
 
+// specificity counts the parts that aren't wildcards.
 func (a Address) specificity() int {
 	return len(slices.DeleteFunc(a[:], func(part string) bool { return part == wildcard }))
 }
@@ -69,7 +70,8 @@ func bestRoute(agents []*Agent, message Address) (best *Agent) {
 		if a.Route == nil {
 			continue
 		}
-		if route := a.Route.Address(); route.covers(message) && (best == nil || route.specificity() > best.Route.Address().specificity()) {
+		route := a.Route.Address()
+		if route.covers(message) && (best == nil || route.specificity() > best.Route.Address().specificity()) {
 			best = a
 		}
 	}
@@ -78,17 +80,24 @@ func bestRoute(agents []*Agent, message Address) (best *Agent) {
 
 // Mismatch names the part of a message that keeps it from every route: type, noun, verb or version.
 func (c *Config) Mismatch(message Address) string {
-	known := Address{wildcard, wildcard, wildcard, wildcard}
-	for _, part := range []struct {
-		index int
-		name  string
-	}{{0, "type"}, {2, "noun"}, {1, "verb"}} {
-		known[part.index] = message[part.index]
-		if !slices.ContainsFunc(c.triggers.routes, func(a *Agent) bool { _, ok := known.overlap(a.Route.Address()); return ok }) {
-			return part.name
-		}
+	kind, verb, noun := message[0], message[1], message[2]
+	switch {
+	case !c.routesAny(Address{kind, wildcard, wildcard, wildcard}):
+		return "type"
+	case !c.routesAny(Address{kind, wildcard, noun, wildcard}):
+		return "noun"
+	case !c.routesAny(Address{kind, verb, noun, wildcard}):
+		return "verb"
 	}
 	return "version"
+}
+
+// routesAny reports whether a route takes any of the messages that an address matches.
+func (c *Config) routesAny(messages Address) bool {
+	return slices.ContainsFunc(c.triggers.routes, func(a *Agent) bool {
+		_, overlap := messages.overlap(a.Route.Address())
+		return overlap
+	})
 }
 
 func (c *checker) route(a *Agent) {

@@ -105,9 +105,8 @@ func (c *checker) calendar(s *Schedule) {
 		c.fail(s.At("week"), "`week` goes with `weekdays`, and not with `days`. For a month's last day, write `days: last`.")
 	}
 	const leapYear = 2000
-	if len(s.Days) > 0 && len(s.Months) > 0 && !slices.ContainsFunc(s.Months, func(month Month) bool {
-		return int(slices.Min(s.Days)) <= DaysIn(leapYear, time.Month(month))
-	}) {
+	longEnough := func(month Month) bool { return int(slices.Min(s.Days)) <= DaysIn(leapYear, time.Month(month)) }
+	if len(s.Days) > 0 && len(s.Months) > 0 && !slices.ContainsFunc(s.Months, longEnough) {
 		c.fail(s.At("days"), "this would never run: its months have none of its days.")
 	}
 }

@@ -18,33 +18,6 @@ type ScriptStep struct {
 	ScriptAnswers bool `json:"script_answers,omitzero" doc:"-"`
 }
 
-// mayReply reports whether the script may answer the sender.
-func (s *ScriptStep) mayReply() bool { return s.ScriptAnswers }
-
-// Repliers lists the steps that may answer the sender.
-func (p *Plan) Repliers() []*Step {
-	steps := repliers(p.Steps)
-	for _, service := range p.Services {
-		steps = append(steps, repliers(service.Steps)...)
-	}
-	return steps
-}
-
-func repliers(steps []*Step) (found []*Step) {
-	for _, step := range steps {
-		found = append(found, repliers(step.Steps)...)
-		if step.Kind == "reply" || step.mayReply() {
-			found = append(found, step)
-		}
-	}
-	return found
-}
-
-// ReadsRequest reports whether a script reads the request for itself, in whatever format.
-func (p *Plan) ReadsRequest() bool {
-	return slices.ContainsFunc(p.Repliers(), func(step *Step) bool { return step.ScriptAnswers })
-}
-
 func (c *checker) script(step *Step, _ scope, _ string) {
 	if step.Timeout.Std() > script.LongestRun {
 		c.fail(step.At("timeout"), "a script may run for %s at most.", job.Duration(script.LongestRun))

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/value"
 )
 
@@ -104,10 +101,15 @@ func (s *Secrets) addURL(address *url.URL) {
 	}
 }
 
+var credentialWords = []string{
+	"authorization", "cookie", "secret", "password", "signature", "hmac", "credential",
+	"apikey", "api-key", "access-key", "subscription-key", "functions-key", "jwt",
+}
+
 // IsCredential reports whether a header or setting with this name holds a credential.
 func IsCredential(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	for _, word := range []string{"authorization", "cookie", "secret", "password", "signature", "hmac", "credential", "apikey", "api-key", "access-key", "subscription-key", "functions-key", "jwt"} {
+	for _, word := range credentialWords {
 		if strings.Contains(name, word) {
 			return true
 		}
@@ -117,54 +119,4 @@ func IsCredential(name string) bool {
 		return !slices.ContainsFunc([]string{"page", "next", "continuation"}, func(word string) bool { return strings.Contains(name, word) })
 	}
 	return name == "key" || name == "sig" || strings.HasSuffix(name, "auth") || strings.HasSuffix(name, "auth-key") || strings.HasSuffix(name, "hook-key")
-}
-
-// expand returns a scalar's text, with `env` and `file()` evaluated where they exist.
-func (d *decoder) expand(node *yaml.Node, what string) (string, bool) {
-	if !strings.Contains(node.Value, "${") || what == "description" {
-		return node.Value, true
-	}
-	if !d.withEnv {
-		d.fail(node, "%s can't be an expression.", what)
-		return "", false
-	}
-	t := d.template(node)
-	variables, unset := value.NewObject(), []string{}
-	for _, ref := range t.Refs() {
-		if ref.Name != "env" && ref.Name != "file" {
-			d.fail(node, "there is no %q here, only env and file(). Values from a job belong in its step.", ref.Name)
-		} else if text, ok := d.env(ref.Field); ok && text != "" {
-			variables.Set(ref.Field, text)
-			d.config.Secrets.addSetting(text)
-		} else if ref.Name == "env" {
-			unset = append(unset, ref.Field)
-		}
-	}
-	if d.unread[node] {
-		return "", false
-	}
-	pieces, err := t.Pieces(func(name string) any {
-		if name == "env" {
-			return variables
-		}
-		return d.readSecret
-	})
-	missing := slices.ContainsFunc(pieces, func(p expression.Piece) bool { return p.IsValue && p.Value == nil })
-	switch {
-	case len(unset) > 0 && (missing || err != nil):
-		d.fail(node, "the environment variable %s is unset or empty. Set it, or give a default: ${ env.%s ?? \"...\" }.", unset[0], unset[0])
-	case err != nil:
-		d.fail(node, "%s.", d.config.Secrets.Hide(err.Error()))
-	}
-	return expression.Join(pieces), !d.unread[node]
-}
-
-// readSecret is `file()`. It drops the line break that editors add.
-func (d *decoder) readSecret(path string) (string, error) {
-	path = Source{file: d.file}.Resolve(path)
-	data, err := readLimited(path)
-	text := strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
-	d.config.Files = append(d.config.Files, path)
-	d.config.Secrets.addSetting(text)
-	return text, err
 }

@@ -24,7 +24,8 @@ type Signing struct {
 }
 
 func (c *checker) callerSigning(caller *Caller) {
-	for key, name := range map[string]string{"header": caller.Header, "algorithm": caller.Algorithm, "timestamp_header": caller.TimestampHeader, "id_header": caller.IDHeader} {
+	forHMAC := map[string]string{"header": caller.Header, "algorithm": caller.Algorithm, "timestamp_header": caller.TimestampHeader, "id_header": caller.IDHeader}
+	for key, name := range forHMAC {
 		if caller.Has(key) && caller.Signature != "hmac" {
 			c.fail(caller.At(key), "`%s` goes with `signature: hmac`.", key)
 		} else if caller.Has(key) && !httpguts.ValidHeaderFieldName(name) {
@@ -34,7 +35,7 @@ func (c *checker) callerSigning(caller *Caller) {
 	if caller.HasRole(AdminRole, ObserverRole) {
 		c.fail(caller.At("roles"), "a signature covers only a request's body, so it can't operate the hub. Give this role to a caller with a token.")
 	}
-	c.signingSecrets(caller)
+	c.callerSecrets(caller)
 	var err error
 	caller.Verifier, err = signature.New(signature.Options{
 		Scheme: caller.Signature, Secrets: caller.Secret, Tolerance: caller.Tolerance.Std(),
@@ -47,7 +48,7 @@ func (c *checker) callerSigning(caller *Caller) {
 	}
 }
 
-func (c *checker) signingSecrets(caller *Caller) {
+func (c *checker) callerSecrets(caller *Caller) {
 	if len(caller.Secret) == 0 || slices.Contains(caller.Secret, "") {
 		c.fail(caller.At("secret"), "a caller that signs needs a `secret`, which can't be empty.")
 	}

@@ -30,10 +30,11 @@ func (c *checker) sqlConnector(connector *Connector) {
 		connector.SQL = "sqlite:" + absolute(connector.Resolve(path))
 		return
 	}
-	switch address, err := url.Parse(connector.SQL); {
+	address, err := url.Parse(connector.SQL)
+	switch {
 	case dialect == "" || err == nil && address.Opaque != "":
 		c.fail(at, "the address must start with postgres://, mysql:// or sqlite:.")
-	case err != nil || strings.ContainsAny(address.Path, "@") || address.Fragment != "" || slices.ContainsFunc(Names(address.Query()), hasAt):
+	case err != nil || hasAt(address.Path) || address.Fragment != "" || slices.ContainsFunc(Names(address.Query()), hasAt):
 		c.fail(at, "the address isn't a valid URL. In a password, write / as %%2F, ? as %%3F, # as %%23, @ as %%40 and %% as %%25.")
 	default:
 		connector.URL = address
@@ -70,7 +71,8 @@ func (c *checker) statement(at Source, t *Template, connector *Connector) sqltex
 	text := dialect.Trim(strings.Join(literals, mark))
 	code, outline := dialect.Code(text), dialect.Outline(text)
 	_, isText := t.Source().(string)
-	switch verb := outline.Verb(); {
+	verb := outline.Verb()
+	switch {
 	case !isText || strings.Trim(code, mark+" \t\r\n") == "":
 		c.fail(at, "a statement must be written out as SQL. Only its values can be expressions.")
 	case strings.Count(code, mark) < len(literals)-1:

@@ -110,6 +110,9 @@ func (s *Step) Label() string {
 	return label
 }
 
+// mayReply reports whether the step may answer the sender.
+func (s *Step) mayReply() bool { return s.Kind == "reply" || s.ScriptAnswers }
+
 // ReplyStatus reads the status of a reply.
 func ReplyStatus(v any) (int, error) {
 	status, err := strconv.Atoi(value.Text(v))

@@ -42,18 +42,11 @@ var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
 	"emit":      (*checker).emit,
 	"service":   (*checker).serviceStep,
 	"wait":      (*checker).wait,
-	"activity":  (*checker).target,
-	"workflow":  (*checker).target,
-	"signal":    (*checker).target,
+	"activity":  (*checker).ownCode,
+	"workflow":  (*checker).ownCode,
+	"signal":    (*checker).ownCode,
 	"script":    (*checker).script,
 	"integrate": (*checker).integrate,
-}
-
-// keyed checks a template that must give an object.
-func (c *checker) keyed(at Source, t *Template) {
-	if _, ok := t.Source().(*value.Object); !ok && t.Source() != nil && t.Constant() {
-		c.fail(at, "this must be a set of `name: value` lines.")
-	}
 }
 
 func (c *checker) set(step *Step, s scope, _ string) {
@@ -123,7 +116,8 @@ func (c *checker) wait(step *Step, s scope, owner string) {
 	c.uses(step.At("when"), step.When, s.with("message", nil))
 }
 
-func (c *checker) target(step *Step, _ scope, _ string) {
+// ownCode checks a step that reaches the user's own Temporal code.
+func (c *checker) ownCode(step *Step, _ scope, _ string) {
 	args := c.args(step)
 	if step.Kind == "signal" && step.WorkflowID == nil {
 		c.fail(step.Source, "a `signal` step needs `workflow_id`.")

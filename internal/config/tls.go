@@ -40,10 +40,12 @@ func (c *checker) tls(t *TLS) {
 	if cert+key == "" {
 		return
 	}
-	switch pair, err := tls.X509KeyPair([]byte(cert), []byte(cmp.Or(key, cert))); {
+	key = cmp.Or(key, cert)
+	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+	switch {
 	case err == nil:
 		t.Config.Certificates = []tls.Certificate{pair}
-	case strings.Contains(cmp.Or(key, cert), "ENCRYPTED"):
+	case strings.Contains(key, "ENCRYPTED"):
 		c.fail(t.Source, "the private key has a passphrase. Write it without one: openssl pkey -in OLD -out NEW.")
 	default:
 		c.fail(t.Source, "`cert` and `key` aren't a certificate and its private key: %s.", strings.TrimPrefix(err.Error(), "tls: "))

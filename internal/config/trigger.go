@@ -57,9 +57,6 @@ func (c *Config) HTTPNames() []string { return Names(c.triggers.byHTTP) }
 // TakesRequests reports whether senders start the agent through the inbound listener.
 func (t *Trigger) TakesRequests() bool { return t.Schedule == nil && t.Consume == nil }
 
-// NeedsWork reports whether the agent must have steps or a service.
-func (t *Trigger) NeedsWork() bool { return !t.Consume.HandsOn() }
-
 // Describe says in a few words what starts the agent.
 func (t *Trigger) Describe() string {
 	switch t.Kind {

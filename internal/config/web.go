@@ -70,7 +70,7 @@ func (c *checker) webConnector(connector *Connector, address string) {
 	if len(logins) > 1 {
 		c.fail(connector.Source, "%s has both %s and %s. Keep one.", label("connector", connector.Name), logins[0], logins[1])
 	}
-	c.signing(connector)
+	c.signingSecret(connector)
 	c.tls(&connector.TLS)
 	if connector.Has("tls") && connector.URL != nil && connector.URL.Scheme != "https" {
 		c.fail(connector.At("tls"), "`tls` needs an address that starts with https://.")
@@ -122,13 +122,14 @@ func (c *checker) oauth2(client *OAuth2) {
 	}
 }
 
-func (c *checker) signing(connector *Connector) {
+func (c *checker) signingSecret(connector *Connector) {
 	if !connector.Has("signing_secret") {
 		return
 	}
 	c.Secrets.addCredential(strings.TrimPrefix(strings.TrimSpace(connector.SigningSecret), "whsec_"))
-	var err error
-	if connector.SigningKey, err = signature.StandardKey(connector.SigningSecret); err != nil {
+	key, err := signature.StandardKey(connector.SigningSecret)
+	connector.SigningKey = key
+	if err != nil {
 		c.fail(connector.At("signing_secret"), "`signing_secret` must be whsec_ and then a key in base64, such as `openssl rand -base64 32` makes.")
 	}
 }

@@ -79,7 +79,8 @@ func describeQuery(query url.Values) string {
 	text, joint := query.Get("status")+" job", " with "
 	for _, name := range starter.FilterParameters {
 		if name != "status" && query.Has(name) {
-			text, joint = text+joint+name+" "+query.Get(name), " and "
+			text += joint + name + " " + query.Get(name)
+			joint = " and "
 		}
 	}
 	return text

@@ -65,7 +65,8 @@ func (c *Console) Serve(w http.ResponseWriter, r *http.Request, viewer Viewer) e
 	defer cancel()
 	guard(w.Header())
 	path := cmp.Or(strings.TrimSuffix(r.URL.Path, "/"), "/")
-	switch name, isAsset := strings.CutPrefix(path, Prefix+"/assets/"); {
+	name, isAsset := strings.CutPrefix(path, Prefix+"/assets/")
+	switch {
 	case isAsset:
 		return serveAsset(w, r, name)
 	case path == Prefix:
@@ -87,7 +88,8 @@ func (c *Console) draw(ctx context.Context, path string, query url.Values) (at s
 		if path == t.Path {
 			p, err = t.list(c, ctx, query)
 			return t.Path, p, err
-		} else if name, below := strings.CutPrefix(path, t.Path+"/"); below && t.item != nil {
+		}
+		if name, below := strings.CutPrefix(path, t.Path+"/"); below && t.item != nil {
 			p, err = t.item(c, ctx, name)
 			return t.Path, p, err
 		}

@@ -35,8 +35,10 @@ func listLink(query url.Values) string {
 // changed returns the address of the list with one filter set, or taken away by an empty text.
 func changed(query url.Values, name, text string) string {
 	query = maps.Clone(query)
-	if query.Set(name, text); text == "" {
+	if text == "" {
 		query.Del(name)
+	} else {
+		query.Set(name, text)
 	}
 	return listLink(query)
 }
@@ -73,7 +75,8 @@ type jobList struct {
 func (c *Console) brief(ctx context.Context, filter starter.Filter, filters ...string) (list jobList, err error) {
 	filter.Limit = jobsInBrief
 	found, err := c.Hub.Jobs(ctx, filter)
-	if list.Jobs = found.Jobs; found.Next != "" {
+	list.Jobs = found.Jobs
+	if found.Next != "" {
 		list.More = jobsLink(filters...)
 	}
 	return list, err

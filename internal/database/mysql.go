@@ -69,7 +69,9 @@ func (mysqlPool) explain(err error) (Class, string) {
 	case !ok:
 		return Transient, err.Error()
 	}
-	switch state, message := string(e.SQLState[:2]), fmt.Sprintf("%s (%d)", e.Message, e.Number); {
+	state := string(e.SQLState[:2])
+	message := fmt.Sprintf("%s (%d)", e.Message, e.Number)
+	switch {
 	case state == "08" || slices.Contains(mysqlTransient, e.Number):
 		return Transient, message
 	case state == "22" || state == "23" && e.Number != 1052 || slices.Contains(mysqlBadData, e.Number): // 1052 is an ambiguous name

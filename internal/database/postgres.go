@@ -157,7 +157,8 @@ func (c *postgresCursor) next(cells []records.Cell) ([]records.Cell, error) {
 	}
 	text, start := string(c.text), 0
 	for i, end := range c.ends {
-		cells[first+i].Text, start = text[start:end], end
+		cells[first+i].Text = text[start:end]
+		start = end
 	}
 	return cells, nil
 }

@@ -79,7 +79,9 @@ func appendISO(out, raw []byte) []byte {
 	if space < 0 {
 		return append(out, raw...)
 	}
-	out = append(append(append(out, raw[:space]...), 'T'), raw[space+1:]...)
+	start := len(out)
+	out = append(out, raw...)
+	out[start+space] = 'T'
 	switch offset := raw[len(raw)-3:]; {
 	case string(offset) == "+00":
 		return append(out[:len(out)-3], 'Z')

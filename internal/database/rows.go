@@ -117,8 +117,8 @@ func (r *Rows) column(ctx context.Context, empty *statement, name string) (strin
 // Next implements records.Reader.
 func (r *Rows) Next() (_ records.Record, err error) {
 	r.cells, err = r.cursor.next(r.cells[:0])
-	r.ended = err == io.EOF
-	if !r.ended && err != nil { //nolint:errorlint // A wrapped EOF is a lost connection.
+	r.ended = err == io.EOF //nolint:errorlint // A wrapped EOF is a lost connection.
+	if !r.ended {
 		err = r.db.explain(err)
 	}
 	return records.Record{Fields: r.Fields, Cells: r.cells}, err

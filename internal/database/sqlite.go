@@ -55,16 +55,24 @@ func (sqlitePool) explain(err error) (Class, string) {
 
 // sqliteType goes by the words in a declared type, as SQLite itself does.
 func sqliteType(declared string) records.Type {
-	for _, rule := range []struct {
-		words string
-		t     records.Type
-	}{
-		{"INT", records.Integer}, {"CHAR CLOB TEXT", records.String}, {"BLOB", records.Bytes}, {"REAL FLOAT DOUBLE NUMERIC DECIMAL", records.Decimal},
-		{"BOOL", records.Boolean}, {"DATETIME TIMESTAMP", records.AnyDate}, {"DATE", records.Day},
-	} {
-		if slices.ContainsFunc(strings.Fields(rule.words), func(word string) bool { return strings.Contains(declared, word) }) {
-			return rule.t
-		}
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(declared, word) })
+	}
+	switch {
+	case has("INT"):
+		return records.Integer
+	case has("CHAR", "CLOB", "TEXT"):
+		return records.String
+	case has("BLOB"):
+		return records.Bytes
+	case has("REAL", "FLOAT", "DOUBLE", "NUMERIC", "DECIMAL"):
+		return records.Decimal
+	case has("BOOL"):
+		return records.Boolean
+	case has("DATETIME", "TIMESTAMP"):
+		return records.AnyDate
+	case has("DATE"):
+		return records.Day
 	}
 	return records.Untyped
 }

@@ -77,7 +77,8 @@ func (s *standardSession) execute(ctx context.Context, st *statement) (_ sql.Res
 		if len(s.prepared) == mostPrepared {
 			s.forget()
 		}
-		if prepared, err = s.conn.PrepareContext(ctx, st.String()); err != nil {
+		prepared, err = s.conn.PrepareContext(ctx, st.String())
+		if err != nil {
 			return nil, err
 		}
 		s.prepared[st.String()] = prepared

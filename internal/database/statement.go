@@ -86,7 +86,8 @@ func (s *statement) written(w job.Statement) *statement {
 	for i, stored := range w.Values {
 		v, before := stored.Value(), w.Text[i]
 		list, isList := v.([]any)
-		if in := listBefore.FindStringSubmatch(before); isList && in != nil && strings.HasPrefix(strings.TrimSpace(w.Text[i+1]), ")") {
+		in := listBefore.FindStringSubmatch(before)
+		if isList && in != nil && strings.HasPrefix(strings.TrimSpace(w.Text[i+1]), ")") {
 			s.add(strings.TrimSuffix(before, in[0])).among(list, in[1] != "")
 		} else {
 			s.add(before).bind(records.CellOf(v))

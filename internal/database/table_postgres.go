@@ -33,19 +33,23 @@ func (t *Table) usePostgres(ctx context.Context) error {
 
 // copy sends rows in COPY's text format. With numbered, each ends in its index.
 func (t *Table) copy(ctx context.Context, quoted string, l *Layout, rows []Row, numbered bool) error {
-	data, columns := t.buffer[:0], " ("+l.names()+")"
+	target := quoted
+	if !numbered {
+		target += " (" + l.names() + ")"
+	}
+	data := t.buffer[:0]
 	for n, row := range rows {
 		for i, cell := range row {
 			data = append(appendCopy(data, cell, l.columns[i].oid), '\t')
 		}
 		if numbered {
-			data, columns = append(strconv.AppendInt(data, int64(n), 10), '\t'), ""
+			data = append(strconv.AppendInt(data, int64(n), 10), '\t')
 		}
 		data[len(data)-1] = '\n'
 	}
 	t.buffer = data
 	return t.timed(ctx, func(ctx context.Context) error {
-		_, err := t.session.(*postgresSession).conn.CopyFrom(ctx, bytes.NewReader(data), "copy "+quoted+columns+" from stdin")
+		_, err := t.session.(*postgresSession).conn.CopyFrom(ctx, bytes.NewReader(data), "copy "+target+" from stdin")
 		return err
 	})
 }
@@ -68,6 +72,7 @@ func (t *Table) mergeStaged(ctx context.Context, l *Layout, rows []Row) error {
 	if err := t.copy(ctx, "pg_temp.undercover_stage", l, rows, true); err != nil {
 		return err
 	}
+	// each writes a form for each of some columns, whose name stands for the # in it.
 	each := func(places []int, separator, form string) string {
 		parts := make([]string, len(places))
 		for n, i := range places {

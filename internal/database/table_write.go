@@ -74,9 +74,11 @@ func (t *Table) write(ctx context.Context, l *Layout, rows []Row) error {
 	case len(rows) <= fewRows:
 		return t.upsertEach(ctx, l, rows)
 	case !t.guarded:
-		if known, err := t.anyKnown(ctx, l, rows); err != nil {
+		known, err := t.anyKnown(ctx, l, rows)
+		if err != nil {
 			return err
-		} else if known {
+		}
+		if known {
 			return t.merge(ctx, l, rows)
 		}
 	}
@@ -99,7 +101,8 @@ func (t *Table) anyKnown(ctx context.Context, l *Layout, rows []Row) (bool, erro
 			if seen[whole] {
 				return true, nil
 			}
-			seen[whole], keys = true, append(keys, row[first].Value())
+			seen[whole] = true
+			keys = append(keys, row[first].Value())
 		}
 		count, err := t.single(ctx, t.db.sql("select count(*) from ", t.quoted, " where ", l.name(first)).among(keys, false).add(")"))
 		if count != "0" {

@@ -94,19 +94,23 @@ func stock(name string, args ...any) (any, error) {
 func unary(f func(any) any) function {
 	return func(args ...any) (any, error) {
 		if len(args) != 1 {
-			return nil, fmt.Errorf("the function takes one argument, not %d", len(args))
+			return nil, notOneArgument(args)
 		}
 		return f(args[0]), nil
 	}
 }
 
+func notOneArgument(args []any) error {
+	return fmt.Errorf("the function takes one argument, not %d", len(args))
+}
+
 // ofValue makes a function of one argument, which it gets as a value.
 func ofValue(f func(any) (any, error)) function {
 	return func(args ...any) (any, error) {
-		v, err := unary(func(v any) any { return v })(args...)
-		if err == nil {
-			v, err = value.From(v)
+		if len(args) != 1 {
+			return nil, notOneArgument(args)
 		}
+		v, err := value.From(args[0])
 		if err != nil {
 			return nil, err
 		}

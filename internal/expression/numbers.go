@@ -70,7 +70,8 @@ func compare(a, b any) int {
 func comparison(holds func(order int) bool) function {
 	return func(args ...any) (any, error) {
 		_, _, numbers := decimals(args)
-		if a, b := value.Kind(args[0]), value.Kind(args[1]); !numbers && (a != b || args[0] == nil) {
+		a, b := value.Kind(args[0]), value.Kind(args[1])
+		if !numbers && (a != b || args[0] == nil) {
 			return nil, fmt.Errorf("can't compare %s with %s; ?? gives a missing value a default, and a declared input type reads text as a number", a, b)
 		}
 		return holds(compare(args[0], args[1])), nil
@@ -121,7 +122,8 @@ func duration(v any) (any, error) {
 var sum = ofList(func(list []any) (total any, err error) {
 	total = 0
 	for _, item := range list {
-		if total, err = add(total, item); err != nil {
+		total, err = add(total, item)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -35,7 +35,8 @@ func compileProgram(code string) (*program, error) {
 	p.refs = references(&tree.Node)
 	// The optimizer would fold 0.1 + 0.2 in floating point.
 	options := append([]expr.Option{expr.Patch(patcher{[]rune(code)}), expr.Optimize(false)}, functions()...)
-	if p.compiled, err = expr.Compile(code, options...); err != nil {
+	p.compiled, err = expr.Compile(code, options...)
+	if err != nil {
 		return nil, p.explain(err)
 	}
 	return p, nil

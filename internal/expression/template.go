@@ -7,8 +7,6 @@ package expression
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/undercover/undercover/internal/value"
 )
@@ -88,38 +86,13 @@ func (t *Template) compileAll(sources []any) ([]node, error) {
 func evalAll(nodes []node, scope Scope) ([]any, error) {
 	values := make([]any, len(nodes))
 	for i, n := range nodes {
-		var err error
-		if values[i], err = n(scope); err != nil {
+		v, err := n(scope)
+		if err != nil {
 			return nil, err
 		}
+		values[i] = v
 	}
 	return values, nil
-}
-
-// Source returns the value that the template was compiled from.
-func (t *Template) Source() any {
-	if t == nil {
-		return nil
-	}
-	return t.source
-}
-
-// Refs lists the names that the template's expressions use.
-func (t *Template) Refs() []Ref {
-	if t == nil {
-		return nil
-	}
-	return t.refs
-}
-
-// Uses reports whether any expression uses the name.
-func (t *Template) Uses(name string) bool {
-	return slices.ContainsFunc(t.Refs(), func(r Ref) bool { return r.Name == name })
-}
-
-// Constant reports whether the template holds no expression.
-func (t *Template) Constant() bool {
-	return !strings.Contains(strings.ReplaceAll(value.Text(t.Source()), "$${", ""), "${")
 }
 
 // Eval evaluates the template. A string that is one expression keeps that expression's type.
@@ -134,50 +107,6 @@ func (t *Template) Eval(scope Scope) (any, error) {
 func (t *Template) Text(scope Scope) (string, error) {
 	v, err := t.Eval(scope)
 	return value.Text(v), err
-}
-
-// Identity evaluates a template that tells one thing from another, such as a key. It gives "" if
-// any value in it is null or empty, since "order-" or ["eu",null] would make strangers alike.
-func (t *Template) Identity(scope Scope) (string, error) {
-	text, values, err := t.withValues(scope)
-	if slices.ContainsFunc(values, isEmpty) {
-		return "", err
-	}
-	return text, err
-}
-
-// Group is Identity for where making strangers alike does no harm: it gives "" only if every value is empty.
-func (t *Template) Group(scope Scope) (string, error) {
-	text, values, err := t.withValues(scope)
-	if !slices.ContainsFunc(values, func(v any) bool { return !isEmpty(v) }) {
-		return "", err
-	}
-	return text, err
-}
-
-// withValues evaluates to text, and also gives the values that went into it.
-func (t *Template) withValues(scope Scope) (text string, values []any, err error) {
-	v, err := t.Eval(scope)
-	values, _ = v.([]any)
-	if _, isText := v.(string); isText && err == nil {
-		var pieces []Piece
-		pieces, err = t.Pieces(scope)
-		for _, piece := range pieces {
-			if piece.IsValue {
-				values = append(values, piece.Value)
-			}
-		}
-	}
-	if len(values) == 0 {
-		values = []any{v}
-	}
-	return value.Text(v), values, err
-}
-
-func isEmpty(v any) bool {
-	list, isList := v.([]any)
-	object, isObject := v.(*value.Object)
-	return v == nil || v == "" || isList && len(list) == 0 || isObject && object.Len() == 0
 }
 
 // Object evaluates a template that must give an object, or null.
@@ -215,13 +144,6 @@ func (t *Template) Holds(scope Scope) (bool, error) {
 
 func (t *Template) mismatch(got any, want string) error {
 	return fmt.Errorf("%s gives %s, not %s", value.Text(t.Source()), value.Kind(got), want)
-}
-
-// Piece is a stretch of evaluated text: either as the config wrote it, or an expression's value.
-type Piece struct {
-	Literal string
-	Value   any
-	IsValue bool
 }
 
 // Pieces evaluates a text template without joining it, so that the caller can escape or bind the

@@ -49,7 +49,8 @@ func split(text string) (parts, error) {
 		if err != nil {
 			return nil, err
 		}
-		out, text = append(out, part{program: program}), rest[end+1:]
+		out = append(out, part{program: program})
+		text = rest[end+1:]
 	}
 }
 
@@ -101,12 +102,21 @@ func (ps parts) pieces(scope Scope) ([]Piece, error) {
 	pieces := make([]Piece, len(ps))
 	for i, p := range ps {
 		pieces[i] = Piece{Literal: p.literal, IsValue: p.program != nil}
-		if p.program != nil {
-			var err error
-			if pieces[i].Value, err = p.program.run(scope); err != nil {
-				return nil, err
-			}
+		if p.program == nil {
+			continue
 		}
+		v, err := p.program.run(scope)
+		if err != nil {
+			return nil, err
+		}
+		pieces[i].Value = v
 	}
 	return pieces, nil
+}
+
+// Piece is a stretch of evaluated text: either as the config wrote it, or an expression's value.
+type Piece struct {
+	Literal string
+	Value   any
+	IsValue bool
 }

@@ -50,7 +50,9 @@ func detect(start splitter, candidates string, wanted []string) layout {
 
 func sample(s splitter, delimiter byte) layout {
 	l := layout{delimiter: delimiter}
-	for s.source, s.delimiter = nil, delimiter; len(l.rows) < sampleRows; {
+	s.source = nil // so that it takes nothing from the real reading
+	s.delimiter = delimiter
+	for len(l.rows) < sampleRows {
 		r, err := s.next(nil)
 		if err != nil {
 			break // the real reading meets it again

@@ -66,7 +66,8 @@ func (r *csvReader) Next() (records.Record, error) {
 		if err != nil {
 			return records.Record{}, err
 		}
-		r.cells, r.meter.count = row.cells, 0
+		r.cells = row.cells
+		r.meter.reset()
 		if row.width() > 0 {
 			return r.record(&row), nil
 		}
@@ -93,26 +94,4 @@ func (r *csvReader) record(row *row) records.Record {
 		}
 	}
 	return record
-}
-
-// formula reports whether a spreadsheet would run text, or would once an apostrophe is taken off it.
-func formula(text string) bool {
-	for i := range len(text) {
-		switch text[i] {
-		case '=', '+', '-', '@', '\t', '\r':
-			return true
-		case '\'', ' ':
-		default:
-			return false
-		}
-	}
-	return false
-}
-
-// unguard takes off the apostrophe that an export puts before a formula.
-func unguard(text string) string {
-	if text != "" && text[0] == '\'' && formula(text) {
-		return text[1:]
-	}
-	return text
 }

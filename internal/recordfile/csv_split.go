@@ -96,7 +96,8 @@ func (s *splitter) split(cells []records.Cell) (row, int) {
 				cell = records.Cell{Kind: records.Text, Text: text[at:end]}
 			}
 		}
-		r.cells, at = append(r.cells, cell), end
+		r.cells = append(r.cells, cell)
+		at = end
 		switch {
 		case at+1 >= len(text) && s.source != nil:
 			return r, -1 // even a \r at the end may have its \n to come
@@ -119,13 +120,16 @@ func (s *splitter) quotedCell(at int, r *row) (records.Cell, int) {
 	if open == len(text) || text[open] != '"' {
 		return records.Cell{}, at
 	}
-	for end, doubled := open+1, false; ; end, doubled = end+2, true {
+	end, doubled := open+1, false
+	for {
 		next := strings.IndexByte(text[end:], '"')
 		if next < 0 {
 			return records.Cell{}, -1
 		}
 		end += next
 		if strings.HasPrefix(text[end:], `""`) {
+			end += 2
+			doubled = true
 			continue
 		}
 		after := s.pastSpaces(end + 1)

@@ -1,8 +1,6 @@
 package recordfile
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -43,8 +41,10 @@ func newJSONReader(text *meter, path string) (*jsonReader, error) {
 func (r *jsonReader) enter(name string) error {
 	token, err := r.decoder.ReadToken()
 	hint := "for one object to a line, set `format: jsonl`"
-	for isObject := token.Kind() == '{'; err == nil && isObject && r.decoder.PeekKind() != '}'; {
-		if token, err = r.decoder.ReadToken(); err != nil {
+	isObject := token.Kind() == '{'
+	for err == nil && isObject && r.decoder.PeekKind() != '}' {
+		token, err = r.decoder.ReadToken()
+		if err != nil {
 			break
 		}
 		field := token.String()
@@ -62,7 +62,7 @@ func (r *jsonReader) enter(name string) error {
 // skip reads tokens until the decoder is back at a depth.
 func (r *jsonReader) skip(depth int) error {
 	for {
-		r.meter.count = 0
+		r.meter.reset()
 		if _, err := r.decoder.ReadToken(); err != nil || r.decoder.StackDepth() <= depth {
 			return err
 		}
@@ -73,7 +73,7 @@ func (r *jsonReader) Next() (records.Record, error) {
 	if r.decoder.PeekKind() == ']' {
 		return records.Record{}, r.end()
 	}
-	r.meter.count = 0
+	r.meter.reset()
 	data, err := r.decoder.ReadValue()
 	if err != nil {
 		return records.Record{}, explainJSON(err)
@@ -113,36 +113,4 @@ func parseRecord(b *records.Builder, data []byte) records.Record {
 		return records.Flawed("the record isn't valid JSON: "+strings.Replace(err.Error(), "line 1, ", "", 1), string(data))
 	}
 	return b.Record(v)
-}
-
-// linesReader reads JSON Lines.
-type linesReader struct {
-	source  *bufio.Reader
-	meter   *meter
-	builder records.Builder
-	line    int
-}
-
-func newLinesReader(text *meter) *linesReader {
-	return &linesReader{source: bufio.NewReaderSize(text, chunkBytes), meter: text}
-}
-
-func (r *linesReader) Next() (records.Record, error) {
-	for {
-		r.line++
-		r.meter.count = 0
-		data, err := r.source.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return records.Record{}, fmt.Errorf("line %d: %w", r.line, err)
-		}
-		data = bytes.TrimSpace(data)
-		if len(data) > 0 {
-			record := parseRecord(&r.builder, data)
-			record.Line = r.line
-			return record, nil
-		}
-		if err != nil {
-			return records.Record{}, err
-		}
-	}
 }

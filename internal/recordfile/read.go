@@ -66,7 +66,6 @@ func Open(source io.Reader, options ReadOptions) (*File, error) {
 		return &File{Reader: reader}, err
 	case records.TSV:
 		options.Delimiter = cmp.Or(options.Delimiter, "\t")
-	default:
 	}
 	return openCSV(text, options)
 }
@@ -77,6 +76,9 @@ type meter struct {
 	// count is the bytes since the last record.
 	count int
 }
+
+// reset begins the count for another record.
+func (m *meter) reset() { m.count = 0 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	if m.count > MaxRecordBytes {

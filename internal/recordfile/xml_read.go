@@ -39,7 +39,7 @@ func newXMLReader(text *meter, options ReadOptions) *xmlReader {
 
 func (r *xmlReader) Next() (records.Record, error) {
 	for {
-		r.meter.count = 0
+		r.meter.reset()
 		token, err := r.decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return records.Record{}, r.end()
@@ -48,12 +48,15 @@ func (r *xmlReader) Next() (records.Record, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if name := token.Name.Local; name == r.name || r.name == "" && r.depth == 1 {
+			name := token.Name.Local
+			if name == r.name || r.name == "" && r.depth == 1 {
 				return r.record(token)
-			} else if r.depth > 0 && len(r.others) < 8 && !slices.Contains(r.others, name) {
+			}
+			if r.depth > 0 && len(r.others) < 8 && !slices.Contains(r.others, name) {
 				r.others = append(r.others, name)
 			}
-			r.depth, r.rooted = r.depth+1, true
+			r.depth++
+			r.rooted = true
 		case xml.EndElement:
 			r.depth--
 		}

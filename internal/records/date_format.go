@@ -36,7 +36,10 @@ func (f *DateFormat) UnmarshalText(text []byte) error {
 		layout, known := layoutOf[token]
 		if known {
 			letters += token
-		} else if layout = strings.Trim(token, "'"); letter.MatchString(token) || reserved.MatchString(layout) {
+		} else {
+			layout = strings.Trim(token, "'")
+		}
+		if !known && (letter.MatchString(token) || reserved.MatchString(layout)) {
 			return fmt.Errorf("%q can't stand in a date format; write one such as dd/MM/yyyy or yyyy-MM-dd'T'HH:mm:ssXXX", token)
 		}
 		f.layout += layout

@@ -19,9 +19,9 @@ const (
 	TRIRIGA Format = "tririga"
 )
 
-// FormatOf returns the format that a file's name stands for, or "".
-func FormatOf(name string) Format {
-	return map[string]Format{
-		".csv": CSV, ".txt": CSV, ".tsv": TSV, ".tab": TSV, ".json": JSONList, ".jsonl": JSONLines, ".ndjson": JSONLines, ".xml": XML,
-	}[strings.ToLower(filepath.Ext(name))]
+var formatByExtension = map[string]Format{
+	".csv": CSV, ".txt": CSV, ".tsv": TSV, ".tab": TSV, ".json": JSONList, ".jsonl": JSONLines, ".ndjson": JSONLines, ".xml": XML,
 }
+
+// FormatOf returns the format that a file's name stands for, or "".
+func FormatOf(name string) Format { return formatByExtension[strings.ToLower(filepath.Ext(name))] }

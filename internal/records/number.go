@@ -27,15 +27,18 @@ var (
 
 func (n Notation) number(c Cell, t Type) (_ Cell, err error) {
 	text := c.Text
-	if plain, fraction := PlainNumber(text); c.Kind != Number && (!plain || fraction && (n.Decimal == "," || n.Doubtful)) {
-		if text, err = n.normalize(text); err != nil {
+	plain, fraction := PlainNumber(text)
+	if c.Kind != Number && (!plain || fraction && (n.Decimal == "," || n.Doubtful)) {
+		text, err = n.normalize(text)
+		if err != nil {
 			return c, err
 		}
 	}
 	if t == Decimal || !strings.ContainsAny(text, ".eE") {
 		return Cell{Number, text}, nil
 	}
-	switch d, ok := value.Decimal(value.Number(text)); {
+	d, ok := value.Decimal(value.Number(text))
+	switch {
 	case c.Kind != Number && shortened.MatchString(text):
 		return c, errors.New("has lost digits, as when a spreadsheet shortens a long number; format that column as text and save again")
 	case ok && d.IsInteger():
@@ -99,6 +102,8 @@ func cutSign(text string) (sign, rest string) {
 	return "", strings.TrimPrefix(text, "+")
 }
 
+var otherMark = map[string]string{".": ",", ",": "."}
+
 // decimalMark returns the mark that stands before the decimals of text, or would if it had any.
 func (n Notation) decimalMark(text string) (string, error) {
 	last := strings.LastIndexAny(text, ".,")
@@ -112,7 +117,7 @@ func (n Notation) decimalMark(text string) (string, error) {
 	}
 	mark := text[last : last+1]
 	if strings.Count(text, mark) > 1 {
-		return strings.Trim(".,", mark), nil
+		return otherMark[mark], nil // only groups repeat
 	}
 	return mark, nil
 }

@@ -57,10 +57,12 @@ func structs(root reflect.Type) (found []reflect.Type) {
 	seen := map[reflect.Type]bool{}
 	var visit func(reflect.Type)
 	visit = func(t reflect.Type) {
-		switch shape, inner := shapeOf(t); {
+		shape, inner := shapeOf(t)
+		switch {
 		case shape == scalar || shape == anything || seen[inner]:
 		case shape == keys:
-			seen[inner], found = true, append(found, inner)
+			seen[inner] = true
+			found = append(found, inner)
 			for _, f := range config.Fields(inner) {
 				visit(f.Type)
 			}

@@ -60,16 +60,20 @@ func New(options Options) (*Verifier, error) {
 		return nil, errors.New("there is no such kind of signature")
 	}
 	for _, secret := range options.Secrets {
-		key := []byte(secret)
-		if options.Scheme == "standard" {
-			var err error
-			if key, err = StandardKey(secret); err != nil {
-				return nil, err
-			}
+		key, err := keyOf(options.Scheme, secret)
+		if err != nil {
+			return nil, err
 		}
 		v.keys = append(v.keys, key)
 	}
 	return v, nil
+}
+
+func keyOf(scheme, secret string) ([]byte, error) {
+	if scheme == "standard" {
+		return StandardKey(secret)
+	}
+	return []byte(secret), nil
 }
 
 // StandardKey returns the key in a Standard Webhooks secret.

@@ -4,6 +4,7 @@ package sqltext
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,12 +18,12 @@ const (
 	SQLite     Dialect = "sqlite"
 )
 
+var dialects = map[string]Dialect{"postgres": PostgreSQL, "postgresql": PostgreSQL, "mysql": MySQL, "mariadb": MySQL, "sqlite": SQLite}
+
 // DialectOf returns the dialect that an address begins with, or "".
 func DialectOf(address string) Dialect {
 	scheme, _, _ := strings.Cut(address, ":")
-	return map[string]Dialect{
-		"postgres": PostgreSQL, "postgresql": PostgreSQL, "mysql": MySQL, "mariadb": MySQL, "sqlite": SQLite,
-	}[scheme]
+	return dialects[scheme]
 }
 
 const (
@@ -96,10 +97,12 @@ func (o Outline) OrderedBy(column string) bool {
 	return strings.HasSuffix(text, " order by "+strings.ToLower(column))
 }
 
+var changingVerbs = []string{"insert", "update", "delete", "replace", "merge"}
+
 // Verb returns the statement's command, past any `with`.
 func (o Outline) Verb() string {
 	for _, word := range o {
-		if o[0] != "with" || strings.Contains(" select values insert update delete replace merge ", " "+word+" ") {
+		if o[0] != "with" || word == "select" || word == "values" || slices.Contains(changingVerbs, word) {
 			return word
 		}
 	}
@@ -108,7 +111,7 @@ func (o Outline) Verb() string {
 
 // Changes reports whether the statement's command changes rows.
 func (o Outline) Changes() bool {
-	return strings.Contains(" insert update delete replace merge ", " "+o.Verb()+" ")
+	return slices.Contains(changingVerbs, o.Verb())
 }
 
 // Quote writes a name so that it stands for exactly itself.

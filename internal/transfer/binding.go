@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/records"
 	"github.com/undercover/undercover/internal/value"
@@ -38,11 +37,13 @@ func (m *mapper) bind(fields *records.Fields) *binding {
 		return m.binding
 	}
 	b := &binding{fields: fields, object: value.NewObject(), input: newTyping(fields, m.From.Types)}
-	b.scope, m.binding = m.Scope(b.object, nil), b
+	b.scope = m.Scope(b.object, nil)
+	m.binding = b
 	places := map[string]int{"": -1}
 	for _, name := range m.wanted {
 		place, err := fields.Find(name)
-		places[name], b.err = place, cmp.Or(b.err, err)
+		places[name] = place
+		b.err = cmp.Or(b.err, err)
 		if place >= 0 {
 			b.found++
 		} else if slices.Contains(m.required, name) {
@@ -74,53 +75,4 @@ func (b *binding) all(shown bool) {
 			b.shown = append(b.shown, namedPlace{name, place})
 		}
 	}
-}
-
-// typing is the declared types of the records that have one set of names.
-type typing struct {
-	fields *records.Fields
-	// types has an entry, or nil, for each field.
-	types []*config.FieldType
-}
-
-func newTyping(fields *records.Fields, declared map[string]*config.FieldType) typing {
-	t := typing{fields: fields}
-	if len(declared) > 0 {
-		t.types = make([]*config.FieldType, len(fields.Names))
-	}
-	for name, declaration := range declared {
-		if place, _ := fields.Find(name); place >= 0 {
-			t.types[place] = declaration
-		}
-	}
-	return t
-}
-
-// read converts a source's cells, whose formats say how they are written.
-func (t typing) read(cells []records.Cell, notation records.Notation) error {
-	return t.each(cells, func(cell records.Cell, declared *config.FieldType) (records.Cell, error) {
-		own := notation
-		own.Dates = cmp.Or(declared.Format, own.Dates)
-		return own.Read(cell, declared.Type)
-	})
-}
-
-// write converts a target's cells, whose formats say how to write them.
-func (t typing) write(cells []records.Cell, notation records.Notation) error {
-	return t.each(cells, func(cell records.Cell, declared *config.FieldType) (records.Cell, error) {
-		cell, err := notation.Read(cell, declared.Type)
-		return declared.Format.Write(cell), err
-	})
-}
-
-func (t typing) each(cells []records.Cell, convert func(records.Cell, *config.FieldType) (records.Cell, error)) (err error) {
-	for i, declared := range t.types {
-		if declared == nil {
-			continue
-		}
-		if cells[i], err = convert(cells[i], declared); err != nil {
-			return fmt.Errorf("%s: %w", t.fields.Names[i], err)
-		}
-	}
-	return nil
 }

@@ -62,7 +62,8 @@ func newMapper(t *interp.Transfer) *mapper {
 	}
 	for _, name := range append(config.Names(t.From.Types), t.From.Key) {
 		if name != "" && !slices.Contains(m.wanted, name) {
-			m.wanted, m.required = append(m.wanted, name), append(m.required, name)
+			m.wanted = append(m.wanted, name)
+			m.required = append(m.required, name)
 		}
 	}
 	return m
@@ -119,7 +120,8 @@ func (m *mapper) expect(fields *records.Fields, source string) error {
 // Otherwise a mistyped name would be null throughout, and empty a column.
 func (m *mapper) expectSomewhere(reader records.Reader, source string) error {
 	var first *records.Fields
-	for missing := slices.Clone(m.required); len(missing) > 0; {
+	missing := slices.Clone(m.required)
+	for len(missing) > 0 {
 		r, err := reader.Next()
 		if errors.Is(err, io.EOF) && first != nil {
 			return fmt.Errorf("%w; if the records are deeper in it, set `records` under `from`", missingField(source, missing[0], first))

@@ -20,8 +20,8 @@ const (
 	// A batch has from leastBatch records, at the start, to mostBatch, and about batchBytes at most.
 	leastBatch, mostBatch = 100, 10_000
 	batchBytes            = 2 << 20
-	// A run stops if hopeless records have failed and they are nine in ten, or if mostFailures have.
-	hopeless, mostFailures = 100, 10_000
+	// A run stops if manyFailures records have failed and they are nine in ten, or if mostFailures have.
+	manyFailures, mostFailures = 100, 10_000
 )
 
 // World is what a run needs of the hub.
@@ -81,7 +81,8 @@ var (
 // Run runs one slice. Files are relative to dir.
 func (r *Runner) Run(ctx context.Context, world World, t *interp.Transfer, dir string) error {
 	s := &slice{Transfer: t, world: world, dir: dir, at: t.State.Checkpoint}
-	switch err := s.run(ctx, r); {
+	err := s.run(ctx, r)
+	switch {
 	case errors.Is(err, errAhead):
 	case errors.Is(err, errLost) && (t.To.File != nil || len(t.To.Key) > 0):
 		t.State.Checkpoint, t.State.Excused = job.Checkpoint{}, job.Counts{}
@@ -93,7 +94,8 @@ func (r *Runner) Run(ctx context.Context, world World, t *interp.Transfer, dir s
 }
 
 func (s *slice) run(ctx context.Context, r *Runner) (err error) {
-	if s.target, err = s.openTarget(ctx); err != nil {
+	s.target, err = s.openTarget(ctx)
+	if err != nil {
 		return err
 	}
 	defer s.target.close()
@@ -105,12 +107,14 @@ func (s *slice) run(ctx context.Context, r *Runner) (err error) {
 	began := time.Now()
 	s.source = r.take(s.Key, &s.at)
 	if s.source == nil {
-		if s.source, err = s.openSource(ctx); err != nil {
+		s.source, err = s.openSource(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	defer func() { r.keep(s.Key, s.source, err) }()
-	defer s.source.closeWith(ctx)()
+	stop := s.source.closeWith(ctx)
+	defer stop()
 	if err := s.target.expect(s.source.mapper.known); err != nil {
 		return err
 	}
@@ -131,9 +135,12 @@ func (s *slice) openTarget(ctx context.Context) (target, error) {
 
 // move writes batches until the time is up, and commits them. A request is a slice by itself.
 func (s *slice) move(ctx context.Context, until time.Time) error {
-	for more := true; more; more = !s.at.Drained && s.To.Batch == 0 && !s.hopeless() && time.Now().Before(until) {
+	for {
 		if err := s.batch(ctx); err != nil {
 			return err
+		}
+		if s.at.Drained || s.To.Batch > 0 || s.hopeless() || !time.Now().Before(until) {
+			break
 		}
 	}
 	if err := s.target.commit(ctx, &s.at); err != nil {
@@ -155,7 +162,7 @@ func (s *slice) sinceExcused() job.Counts {
 
 func (s *slice) hopeless() bool {
 	since := s.sinceExcused()
-	return since.Failed >= hopeless && since.Failed*10 >= since.Total()*9 || since.Failed >= mostFailures
+	return since.Failed >= manyFailures && since.Failed*10 >= since.Total()*9 || since.Failed >= mostFailures
 }
 
 func (s *slice) batch(ctx context.Context) error {
@@ -178,8 +185,8 @@ func (s *slice) batch(ctx context.Context) error {
 	if err := s.world.Park(ctx, failed); err != nil {
 		return err
 	}
-	s.at.Succeeded = s.at.Succeeded + len(items) - len(failed)
-	s.at.Failed = s.at.Failed + len(failed)
+	s.at.Succeeded += len(items) - len(failed)
+	s.at.Failed += len(failed)
 	s.at.Position, s.at.Drained = s.source.advance()
 	return nil
 }

@@ -59,7 +59,9 @@ func (r *Runner) keep(key string, s *source, err error) {
 	if retrying && s.key < 0 {
 		idle = retryTime
 	}
-	if err != nil && (!retrying || !s.pending) || s.drained && !s.pending || s.ctx.Err() != nil {
+	goesOn := err == nil && !s.drained
+	triesAgain := s.pending && (err == nil || retrying)
+	if !goesOn && !triesAgain || s.ctx.Err() != nil {
 		s.close()
 		return
 	}

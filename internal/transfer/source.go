@@ -46,10 +46,11 @@ func (s *source) closeWith(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, s.cancel)
 }
 
+// step reads the record ahead.
 func (s *source) step() (err error) {
 	s.ahead, err = s.reader.Next()
-	s.drained = err == io.EOF
-	switch { //nolint:errorlint // A wrapped EOF is a fault.
+	s.drained = err == io.EOF //nolint:errorlint // A wrapped EOF is a fault.
+	switch {
 	case s.drained:
 		return nil
 	case err != nil && s.name != "":
@@ -62,8 +63,9 @@ func (s *source) step() (err error) {
 func (s *source) seek(to job.Position) error {
 	s.position = job.Position{After: to.After}
 	err := s.step()
-	for ; err == nil && !s.drained && s.position.Skip < to.Skip; err = s.step() {
+	for err == nil && !s.drained && s.position.Skip < to.Skip {
 		s.skip(&s.ahead)
+		err = s.step()
 	}
 	if err == nil && (s.position.Skip != to.Skip || s.position.Digest != to.Digest) {
 		return errLost
@@ -71,10 +73,14 @@ func (s *source) seek(to job.Position) error {
 	return err
 }
 
+// digestPrime is that of FNV, and makes a digest depend on the order of the cells.
+const digestPrime = 1099511628211
+
+// skip counts a record into the position.
 func (s *source) skip(r *records.Record) {
 	s.position.Skip++
 	for _, cell := range r.Cells {
-		s.position.Digest = s.position.Digest*1099511628211 + xxhash.Sum64String(cell.Text)
+		s.position.Digest = s.position.Digest*digestPrime + xxhash.Sum64String(cell.Text)
 	}
 }
 
@@ -85,7 +91,8 @@ func (s *source) read(size int, exact bool) ([]records.Record, error) {
 		return len(taken) < size || !exact && s.key >= 0 && s.sameKey(&taken[len(taken)-1], &s.ahead)
 	}
 	if !s.pending {
-		for s.batch.Reset(); !s.drained && wanted(s.batch.Records) && s.batch.Size < batchBytes; {
+		s.batch.Reset()
+		for !s.drained && wanted(s.batch.Records) && s.batch.Size < batchBytes {
 			s.batch.Add(s.ahead)
 			if err := s.step(); err != nil {
 				return nil, err
@@ -101,18 +108,32 @@ func (s *source) sameKey(a, b *records.Record) bool {
 	return strings.EqualFold(a.Cells[s.key].Text, b.Cells[s.key].Text)
 }
 
-// advance moves past the batch. A key may have several rows, so After is the last one that is complete.
+// advance moves past the batch.
 func (s *source) advance() (_ job.Position, drained bool) {
 	rest := s.batch.Records
-	for i, next := len(rest)-1, &s.ahead; i >= 0 && s.key >= 0 && !s.drained; i, next = i-1, &rest[i] {
-		if key := rest[i].Cells[s.key]; key.Kind != records.Null && !s.sameKey(&rest[i], next) {
-			s.position, rest = job.Position{After: job.Marshal(key)}, rest[i+1:]
-			break
-		}
+	if last := s.lastWholeKey(); last >= 0 {
+		s.position = job.Position{After: job.Marshal(rest[last].Cells[s.key])}
+		rest = rest[last+1:]
 	}
 	for i := range rest {
 		s.skip(&rest[i])
 	}
 	s.pending = false
 	return s.position, s.drained
+}
+
+// lastWholeKey returns the place of the batch's last record that ends its key's rows, or -1.
+func (s *source) lastWholeKey() int {
+	if s.key < 0 || s.drained {
+		return -1
+	}
+	next := &s.ahead
+	for i := len(s.batch.Records) - 1; i >= 0; i-- {
+		r := &s.batch.Records[i]
+		if r.Cells[s.key].Kind != records.Null && !s.sameKey(r, next) {
+			return i
+		}
+		next = r
+	}
+	return -1
 }

@@ -22,7 +22,8 @@ import (
 func (s *slice) openSource(ctx context.Context) (_ *source, err error) {
 	src := &source{key: -1, release: func() {}, mapper: newMapper(s.Transfer)}
 	src.ctx, src.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	defer src.closeWith(ctx)()
+	stop := src.closeWith(ctx)
+	defer stop()
 	switch {
 	case s.Origin != nil:
 		record := new(records.Builder).Record(s.Record)
@@ -93,14 +94,16 @@ func (s *slice) readFile(src *source) error {
 	}
 	opened, err := open()
 	if err == nil && opened.Fields == nil && s.Map != nil && s.at.Total() == 0 {
-		if err = src.mapper.expectSomewhere(opened, src.name); err == nil {
-			opened, err = open()
+		if err := src.mapper.expectSomewhere(opened, src.name); err != nil {
+			return err
 		}
+		opened, err = open()
 	}
 	if err != nil {
 		return err
 	}
-	src.reader, src.mapper.notation.Doubtful = opened, opened.Doubtful
+	src.reader = opened
+	src.mapper.notation.Doubtful = opened.Doubtful
 	if s.IDs != nil {
 		src.reader = withKeys(opened, s.From.Key, s.IDs)
 	}

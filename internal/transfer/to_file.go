@@ -47,14 +47,16 @@ func (s *slice) openFile() (target, error) {
 	} else if info, err := os.Stat(t.draft); err != nil || info.Size() < t.length {
 		return nil, errLost
 	}
-	var err error
-	if t.file, err = os.OpenFile(t.draft, os.O_WRONLY|os.O_CREATE, 0o666); err != nil {
+	file, err := os.OpenFile(t.draft, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
 		return nil, err
 	}
-	if err = t.file.Truncate(t.length); err != nil {
+	t.file = file
+	if err := file.Truncate(t.length); err != nil {
 		t.close()
+		return nil, err
 	}
-	return t, err
+	return t, nil
 }
 
 // sweep removes old drafts. Nothing depends on it, so it may fail.
@@ -89,7 +91,8 @@ func (t *fileTarget) write(_ context.Context, items []item) error {
 
 func (t *fileTarget) flush() error {
 	n, err := t.file.WriteAt(t.buffer, t.length)
-	t.length, t.buffer = t.length+int64(n), t.buffer[:0]
+	t.length += int64(n)
+	t.buffer = t.buffer[:0]
 	return err
 }
 

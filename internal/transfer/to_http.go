@@ -35,10 +35,12 @@ func (s *slice) openHTTP(ctx context.Context) (_ target, err error) {
 	if columns == nil || s.at.Drained {
 		return t, nil
 	}
-	if t.table, err = s.connect(ctx, s.From.Connector, s.From.Table, []string{s.From.Key}); err != nil {
+	t.table, err = s.connect(ctx, s.From.Connector, s.From.Table, []string{s.From.Key})
+	if err != nil {
 		return nil, err
 	}
-	if t.layout, err = t.table.Layout(&records.Fields{Names: append(columns.Keys(), s.From.Key)}); err != nil {
+	t.layout, err = t.table.Layout(&records.Fields{Names: append(columns.Keys(), s.From.Key)})
+	if err != nil {
 		t.close()
 		return nil, fmt.Errorf("response: %w", err)
 	}
@@ -128,8 +130,8 @@ func (t *httpTarget) sendRecord(ctx context.Context, it *item) error {
 	if err == nil {
 		err = t.setBody(&call, &it.mapped)
 	}
-	it.err = err
 	if err != nil {
+		it.err = err
 		return nil
 	}
 	content := call.Path + string(call.Body)
@@ -181,13 +183,13 @@ func (t *httpTarget) writeBack(ctx context.Context, record, response any, key re
 	changes := new(records.Builder).Record(values)
 	changes.Cells = append(changes.Cells, key)
 	row, err := t.layout.Row(nil, &changes, t.source.mapper.notation)
-	if err == nil {
-		err = t.table.Begin(ctx)
-	}
-	if err == nil {
-		err = t.table.Update(ctx, t.layout, row)
-	}
 	if err != nil {
+		return err
+	}
+	if err := t.table.Begin(ctx); err != nil {
+		return err
+	}
+	if err := t.table.Update(ctx, t.layout, row); err != nil {
 		return err
 	}
 	return t.table.Commit(ctx)

@@ -49,11 +49,10 @@ func (t *tableTarget) begin(ctx context.Context) error {
 		return t.table.Begin(ctx)
 	}
 	t.markName = job.Digest(t.Key, t.State.Started.String())
-	err := t.table.PrepareMarks(ctx)
-	if err == nil {
-		err = t.table.Begin(ctx)
+	if err := t.table.PrepareMarks(ctx); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := t.table.Begin(ctx); err != nil {
 		return err
 	}
 	mark, err := t.table.Mark(ctx, t.markName)
@@ -73,14 +72,16 @@ func (t *tableTarget) begin(ctx context.Context) error {
 
 func (t *tableTarget) fields() []string { return t.table.Fields.Names }
 
-func (t *tableTarget) expect(fields *records.Fields) (err error) {
-	if fields != nil {
-		t.laidOut = nil
-		if t.layout, err = t.table.Layout(fields); err == nil {
-			t.laidOut = fields
-		}
+func (t *tableTarget) expect(fields *records.Fields) error {
+	if fields == nil {
+		return nil
 	}
-	return err
+	layout, err := t.table.Layout(fields)
+	if err != nil {
+		return err
+	}
+	t.layout, t.laidOut = layout, fields
+	return nil
 }
 
 // write sends the records in order, as many at a time as have the same fields.
@@ -99,7 +100,8 @@ func (t *tableTarget) write(ctx context.Context, items []item) error {
 		start := len(t.cells)
 		t.cells, it.err = t.layout.Row(t.cells, &it.mapped, t.source.mapper.notation)
 		if it.err == nil {
-			t.rows, t.owners = append(t.rows, t.cells[start:]), append(t.owners, it)
+			t.rows = append(t.rows, t.cells[start:])
+			t.owners = append(t.owners, it)
 		}
 	}
 	return t.flush(ctx)

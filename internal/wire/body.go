@@ -46,7 +46,10 @@ func parameter(contentType, name string) string {
 // Read reads a body by its content type. An empty body is null, and one of an unknown type is
 // its text or bytes.
 func Read(contentType string, data []byte) (Body, error) {
-	format, read := reader(contentType, data)
+	if len(data) == 0 {
+		return Body{}, nil
+	}
+	format, read := reader(MediaType(contentType), data)
 	body, err := read(contentType, data)
 	if err != nil {
 		return body, fmt.Errorf("the body isn't valid %s: %w", format, err)
@@ -54,17 +57,14 @@ func Read(contentType string, data []byte) (Body, error) {
 	return body, nil
 }
 
-func reader(contentType string, data []byte) (string, func(string, []byte) (Body, error)) {
-	media := MediaType(contentType)
+// reader returns the name of a body's format, and the function that reads it.
+func reader(media string, data []byte) (string, func(contentType string, data []byte) (Body, error)) {
 	start := bytes.TrimLeft(data, " \t\r\n\uFEFF")
 	structured := bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))
 	// curl -d labels everything as a form.
 	unlabelled := media == FormType || media == ""
 	switch {
-	case len(data) == 0:
-		return "", func(string, []byte) (Body, error) { return Body{}, nil }
-	case strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json"),
-		unlabelled && structured:
+	case strings.HasSuffix(media, "/json"), strings.HasSuffix(media, "+json"), unlabelled && structured:
 		return "JSON", readJSON
 	case IsXML(media), unlabelled && bytes.HasPrefix(start, []byte("<")):
 		return "XML", readXML
@@ -72,16 +72,22 @@ func reader(contentType string, data []byte) (string, func(string, []byte) (Body
 		return "form data", readForm
 	case media == "multipart/form-data":
 		return "multipart form data", readMultipart
+	case media == "text/plain" && structured:
+		return "text", readJSONOrText
 	}
-	return "text", func(contentType string, data []byte) (Body, error) {
-		// Many senders, and servers that set no type, label JSON as plain text.
-		if media == "text/plain" && structured {
-			if body, err := readJSON(contentType, data); err == nil {
-				return body, nil
-			}
-		}
-		return Body{Value: ReadText(contentType, data)}, nil
+	return "text", readPlain
+}
+
+// readJSONOrText is for the many senders, and servers that set no type, that label JSON as plain text.
+func readJSONOrText(contentType string, data []byte) (Body, error) {
+	if body, err := readJSON(contentType, data); err == nil {
+		return body, nil
 	}
+	return readPlain(contentType, data)
+}
+
+func readPlain(contentType string, data []byte) (Body, error) {
+	return Body{Value: ReadText(contentType, data)}, nil
 }
 
 // ReadText gives a body as text, whatever its type, or as bytes if it isn't text.
@@ -134,6 +140,7 @@ func toUTF8(contentType string, data []byte) ([]byte, error) {
 // Write returns the bytes to send for a value, and their content type: text and bytes as they
 // are, nothing for null, and anything else as JSON.
 func Write(stored value.Doc) (data []byte, contentType string) {
+	// Only text, null and {"$base64": …} need parsing.
 	if len(stored) > 0 && stored[0] != '"' && stored[0] != 'n' && !bytes.HasPrefix(stored, []byte(`{"$`)) {
 		return stored, JSONType
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/undercover/undercover/internal/value"
 )
 
-// CIMNamespace is that of IEC 61968-100's messages.
-const CIMNamespace = "http://iec.ch/TC57/2011/schema/message"
+// cimNamespace is that of IEC 61968-100's messages.
+const cimNamespace = "http://iec.ch/TC57/2011/schema/message"
 
 // CIM is an IEC 61968-100 message. The zero CIM stands for one that couldn't be read.
 type CIM struct {
@@ -24,9 +24,6 @@ type CIM struct {
 	Payload any
 }
 
-// ErrCIMHeader is the error for a message without the fields that route it.
-var ErrCIMHeader = errors.New("a CIM message needs a Header with a Verb and a Noun")
-
 // ReadCIM reads a message, whatever its root is called. With an error, it returns what it found.
 func ReadCIM(root *Element) (CIM, error) {
 	field := func(name string) string { return root.Child("Header").Child(name).Trimmed() }
@@ -34,11 +31,12 @@ func ReadCIM(root *Element) (CIM, error) {
 		Verb: field("Verb"), Noun: field("Noun"), Revision: field("Revision"), MessageID: field("MessageID"), CorrelationID: field("CorrelationID"),
 		Source: field("Source"), ReplyAddress: field("ReplyAddress"), Async: isTrue(field("AsyncReplyFlag")),
 	}
-	if content := cmp.Or(root.Child("Payload"), root.Child("Request")); content != nil && (len(content.Children) > 0 || content.Trimmed() != "") {
+	content := cmp.Or(root.Child("Payload"), root.Child("Request"))
+	if content != nil && (len(content.Children) > 0 || content.Trimmed() != "") {
 		m.Payload = content.Value()
 	}
 	if m.Verb == "" || m.Noun == "" {
-		return m, ErrCIMHeader
+		return m, errors.New("a CIM message needs a Header with a Verb and a Noun")
 	}
 	return m, nil
 }
@@ -89,7 +87,7 @@ func prose(text string) any {
 // Answer writes the ResponseMessage for m, or a FaultMessage if m has no noun to repeat.
 func (m CIM) Answer(r CIMReply, now time.Time) ([]byte, error) {
 	if m.Noun == "" {
-		return WriteXML(xml.Name{Space: CIMNamespace, Local: "FaultMessage"}, value.NewObject("Reply", r.outcome()), Qualified)
+		return WriteXML(xml.Name{Space: cimNamespace, Local: "FaultMessage"}, value.NewObject("Reply", r.outcome()), Qualified)
 	}
 	header := value.NewObject(
 		"Verb", "reply", "Noun", m.Noun, "Revision", prose(m.Revision), "Timestamp", now.UTC().Format(time.RFC3339),
@@ -97,5 +95,5 @@ func (m CIM) Answer(r CIMReply, now time.Time) ([]byte, error) {
 	if list, ok := r.Payload.([]any); ok {
 		r.Payload = value.NewObject("item", list) // there is only one Payload
 	}
-	return WriteXML(xml.Name{Space: CIMNamespace, Local: "ResponseMessage"}, value.NewObject("Header", header, "Reply", r.outcome(), "Payload", r.Payload), Qualified)
+	return WriteXML(xml.Name{Space: cimNamespace, Local: "ResponseMessage"}, value.NewObject("Header", header, "Reply", r.outcome(), "Payload", r.Payload), Qualified)
 }

@@ -41,13 +41,17 @@ func readPairs(contentType, encoded string) (*value.Object, error) {
 // add sets a field, or makes it a list if the name has come before.
 func add(fields *value.Object, name string, v any) {
 	if earlier, again := fields.Lookup(name); again {
-		list, isList := earlier.([]any)
-		if !isList {
-			list = []any{earlier}
-		}
-		v = append(list, v)
+		v = append(asList(earlier), v)
 	}
 	fields.Set(name, v)
+}
+
+// asList makes a list of one from any value that isn't a list.
+func asList(v any) []any {
+	if list, ok := v.([]any); ok {
+		return list
+	}
+	return []any{v}
 }
 
 // readMultipart gives a file as an object with its filename, type and content.
@@ -78,11 +82,7 @@ func readMultipart(contentType string, data []byte) (Body, error) {
 func WriteQuery(fields *value.Object) string {
 	var pairs []string
 	for name, v := range fields.All() {
-		items, isList := v.([]any)
-		if !isList {
-			items = []any{v}
-		}
-		for _, item := range items {
+		for _, item := range asList(v) {
 			if item != nil {
 				pairs = append(pairs, url.QueryEscape(name)+"="+url.QueryEscape(value.Text(item)))
 			}

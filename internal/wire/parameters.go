@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,8 @@ func ParametersIn(operation *Element) *Parameters { return &Parameters{holder: o
 func (p *Parameters) Read(inputs config.Inputs) (*value.Object, error) {
 	r := parameterReader{eventMsg: p.eventMsg}
 	if !p.eventMsg {
-		return r.structure(p.holder, inputs, "input"), r.err
+		fields := r.structure(p.holder, inputs, "input")
+		return fields, r.err
 	}
 	fields := value.NewObject()
 	for _, e := range p.holder.Children {
@@ -54,7 +56,7 @@ func (r *parameterReader) value(e *Element, in *config.Input, path string) any {
 	switch {
 	case e.isNil():
 		return nil
-	case in == nil || in.Type == "" || in.Type == "any":
+	case in.Untyped():
 		return r.undeclared(e, e.Attr("type"), path)
 	case len(e.Children) == 0 && (in.Type != "list" && in.Type != "object" || e.Trimmed() != ""):
 		return r.text(e)
@@ -132,6 +134,7 @@ func allNamed(e *Element, name string) bool {
 	return len(e.Children) > 0 && !slices.ContainsFunc(e.Children, func(child *Element) bool { return child.Name.Local != name })
 }
 
+// isMap reports whether an element holds only <entry> elements, each with a <key> and perhaps a <value>.
 func isMap(e *Element) bool {
 	return allNamed(e, "entry") && !slices.ContainsFunc(e.Children, func(entry *Element) bool {
 		key := entry.Child("key")
@@ -143,9 +146,11 @@ func (r *parameterReader) entries(e *Element, declared config.Inputs, path strin
 	fields := value.NewObject()
 	for _, entry := range e.Children {
 		key := entry.Child("key").Trimmed()
-		if fields.Set(key, nil); entry.Child("value") != nil {
-			fields.Set(key, r.value(entry.Child("value"), declared.Field(key), path+"."+key))
+		var v any
+		if held := entry.Child("value"); held != nil {
+			v = r.value(held, declared.Field(key), path+"."+key)
 		}
+		fields.Set(key, v)
 	}
 	return fields
 }
@@ -188,11 +193,7 @@ func (r *parameterReader) undeclared(e *Element, typeName, path string) any {
 func (r *parameterReader) undeclaredItems(e *Element, itemType, path string) []any {
 	list := make([]any, len(e.Children))
 	for i, item := range e.Children {
-		if own := item.Attr("type"); own != "" {
-			list[i] = r.undeclared(item, own, indexed(path, i))
-		} else {
-			list[i] = r.undeclared(item, itemType, indexed(path, i))
-		}
+		list[i] = r.undeclared(item, cmp.Or(item.Attr("type"), itemType), indexed(path, i))
 	}
 	return list
 }

@@ -41,7 +41,8 @@ func outputs(a *config.Agent) (fields config.Inputs, whole bool) {
 func resultSources(a *config.Agent) []any {
 	sources, replies := []any{a.Plan.Output.Source()}, []*config.Reply{a.Ack}
 	for _, step := range a.Plan.Repliers() {
-		if replies = append(replies, step.Reply); step.Script != "" {
+		replies = append(replies, step.Reply)
+		if step.Script != "" {
 			sources = append(sources, step.Script)
 		}
 	}
@@ -87,7 +88,10 @@ func WriteResponse(a *config.Agent, request *Element, result any) ([]byte, error
 		}
 		content = shaped(fitted, &config.Input{Type: "object", Fields: fields}).(*value.Object)
 	}
-	form := Form(len(request.Children) == 0 || request.Children[0].Name.Space != "")
+	form := Qualified
+	if len(request.Children) > 0 && request.Children[0].Name.Space == "" {
+		form = Unqualified
+	}
 	return WriteXML(xml.Name{Space: request.Name.Space, Local: a.SOAP.Name + "Response"}, content, form)
 }
 
@@ -100,7 +104,6 @@ func shaped(v any, in *config.Input) any {
 	if in == nil {
 		in = &config.Input{}
 	}
-	open := in.Type == "" || in.Type == "any"
 	switch v := v.(type) {
 	case nil:
 		return nil
@@ -119,37 +122,45 @@ func shaped(v any, in *config.Input) any {
 		for i, item := range v {
 			items[i] = shaped(item, in.Items)
 		}
-		if open {
+		if in.Untyped() {
 			return value.NewObject("item", items)
 		}
 		return items
 	}
-	return scalar(v, in.Type, open)
+	return scalar(v, in)
 }
 
-func scalar(v any, declared string, open bool) any {
-	text, name := value.Text(v), "string"
-	if d, isNumber := value.Decimal(v); isNumber {
-		// XML Schema's integers have no point, and its decimals no exponent.
-		if strings.ContainsAny(text, "eE") || declared == "integer" {
-			text = d.String()
-		}
-		if name = "integer"; strings.Contains(text, ".") {
-			name = "decimal"
-		}
+func scalar(v any, in *config.Input) any {
+	text := value.Text(v)
+	// XML Schema's integers have no point, and its decimals no exponent.
+	if d, isNumber := value.Decimal(v); isNumber && (in.Type == "integer" || strings.ContainsAny(text, "eE")) {
+		text = d.String()
 	}
-	switch v.(type) {
-	case bool:
-		name = "boolean"
-	case value.Bytes:
-		name = "base64Binary"
-	}
-	if declared == "date" {
+	switch {
+	case in.Type == "date":
 		return dateTime(text)
-	} else if open {
-		return typed{name, text}
+	case in.Untyped():
+		return typed{schemaTypeOf(v, text), text}
 	}
 	return text
+}
+
+// schemaTypeOf names the type in XML Schema of a value that is written as text.
+func schemaTypeOf(v any, text string) string {
+	switch v.(type) {
+	case bool:
+		return "boolean"
+	case value.Bytes:
+		return "base64Binary"
+	}
+	_, isNumber := value.Decimal(v)
+	switch {
+	case !isNumber:
+		return "string"
+	case strings.Contains(text, "."):
+		return "decimal"
+	}
+	return "integer"
 }
 
 // dateTime completes a date that an input may be, to what xsd:dateTime needs.

@@ -71,6 +71,12 @@ func unmarked(data []byte) transform.Transformer {
 	return transform.Nop
 }
 
+// ReadElement reads the rest of the element that a decoder has just begun, for a document that is too large to hold.
+func ReadElement(decoder *xml.Decoder, start xml.StartElement) (*Element, error) {
+	element := &Element{Name: start.Name, Attrs: start.Attr}
+	return element, element.read(decoder, 1)
+}
+
 // read fills in an element's content, up to its end tag.
 func (e *Element) read(decoder *xml.Decoder, depth int) error {
 	if depth > value.MaxDepth {
@@ -173,11 +179,4 @@ func readXML(contentType string, data []byte) (Body, error) {
 		return Body{}, err
 	}
 	return Body{Value: value.NewObject(root.Name.Local, root.Value()), Textual: true}, nil
-}
-
-// EscapeXML makes text safe inside an element or an attribute.
-func EscapeXML(text string) string {
-	var escaped strings.Builder
-	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder never fails
-	return escaped.String()
 }

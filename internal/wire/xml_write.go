@@ -49,8 +49,7 @@ func ParseName(text string) xml.Name {
 
 // typed is a value that is written with the name of its type in XML Schema.
 type typed struct {
-	name  string
-	value any
+	name, text string
 }
 
 type xmlWriter struct {
@@ -81,7 +80,7 @@ func (w *xmlWriter) element(prefix, local, declarations string, v any) {
 	w.WriteString("<" + prefix + w.name(local) + declarations)
 	if t, ok := v.(typed); ok {
 		w.WriteString(attribute("xmlns:xsi", schemaInstance) + attribute("xmlns:xsd", schema) + attribute("xsi:type", "xsd:"+t.name))
-		v = t.value
+		v = t.text
 	}
 	if v == nil {
 		w.WriteString(attribute("xmlns:xsi", schemaInstance) + attribute("xsi:nil", "true"))
@@ -119,11 +118,14 @@ func (w *xmlWriter) field(key string, v any) {
 	if name.Local != key {
 		declarations = attribute("xmlns", name.Space)
 	}
-	items, isList := v.([]any)
-	if !isList {
-		items = []any{v}
-	}
-	for _, item := range items {
+	for _, item := range asList(v) {
 		w.element("", name.Local, declarations, item)
 	}
+}
+
+// EscapeXML makes text safe inside an element or an attribute.
+func EscapeXML(text string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder never fails
+	return escaped.String()
 }

@@ -1,12 +1,10 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/starter"
@@ -18,10 +16,6 @@ const (
 	// mostTroubles bounds the findings for one status, and mostLines the details of one finding.
 	mostTroubles = 8
 	mostLines    = 3
-	// longWait is how long a job may stand in an open queue before that is worth telling.
-	longWait = 5 * time.Minute
-
-	blocked = "blocked"
 )
 
 // groups gathers jobs by a key, the largest group first.
@@ -30,7 +24,9 @@ func groups[K comparable](jobs []starter.JobSummary, key func(starter.JobSummary
 	for _, j := range jobs {
 		i, known := index[key(j)]
 		if !known {
-			i, index[key(j)], all = len(all), len(all), append(all, nil)
+			i = len(all)
+			index[key(j)] = i
+			all = append(all, nil)
 		}
 		all[i] = append(all[i], j)
 	}
@@ -42,7 +38,8 @@ func groups[K comparable](jobs []starter.JobSummary, key func(starter.JobSummary
 func (c *Console) troubles(ctx context.Context, status job.Status) (findings []finding, total int, err error) {
 	sample, err := c.Hub.Jobs(ctx, starter.Filter{Status: status, Limit: sampledJobs})
 	partial := sample.Next != ""
-	if total = len(sample.Jobs); partial && err == nil {
+	total = len(sample.Jobs)
+	if partial && err == nil {
 		total, err = c.Hub.Count(ctx, starter.Filter{Status: status})
 	}
 	rest, bySource := total, groups(sample.Jobs, sourceOf)
@@ -52,7 +49,8 @@ func (c *Console) troubles(ctx context.Context, status job.Status) (findings []f
 		if partial && err == nil {
 			count, err = c.count(ctx, query)
 		}
-		findings, rest = append(findings, trouble(query, jobs, count)), rest-count
+		findings = append(findings, trouble(query, jobs, count))
+		rest -= count
 	}
 	if rest > 0 {
 		findings = append(findings, finding{
@@ -90,7 +88,8 @@ func trouble(query url.Values, jobs []starter.JobSummary, count int) finding {
 	}
 	byError, rest := groups(jobs, errorOf), len(jobs)
 	for _, alike := range byError[:min(len(byError), mostLines)] {
-		f.Lines, rest = append(f.Lines, line{errorOf(alike[0]), link("jobs", alike[0].ID), len(alike)}), rest-len(alike)
+		f.Lines = append(f.Lines, line{errorOf(alike[0]), link("jobs", alike[0].ID), len(alike)})
+		rest -= len(alike)
 	}
 	if rest > 0 {
 		f.Lines = append(f.Lines, line{"other errors", f.Link, rest})
@@ -103,61 +102,4 @@ func errorOf(j starter.JobSummary) string {
 		return "no error was recorded"
 	}
 	return j.Error.Message
-}
-
-// queueFindings tells of the queues that hold jobs back, and counts the jobs that wait in all.
-func (c *Console) queueFindings(ctx context.Context) (findings []finding, depth int, err error) {
-	queues, err := c.Hub.Queues(ctx)
-	for _, q := range queues {
-		depth += q.Depth
-		if f := c.queueFinding(ctx, q); f.Level != "" {
-			findings = append(findings, f)
-		}
-	}
-	return findings, depth, err
-}
-
-func (c *Console) queueFinding(ctx context.Context, q starter.Queue) (f finding) {
-	f = finding{Title: fmt.Sprintf("Queue %s: %s in line", q.Name, counted(q.Depth, "job")), Link: Prefix + "/queues", LinkLabel: "See the queues"}
-	if q.Oldest != nil {
-		f.Advice = "The oldest has waited " + since(*q.Oldest) + ". "
-	}
-	switch {
-	case q.Paused:
-		f.Level, f.Stamp, f.Actions = chosen, "paused", []action{queueSwitch(q)}
-		if f.Advice += "Events are accepted, but no job starts until you resume it."; q.Depth > 0 {
-			f.Level = grave
-		}
-	case q.Depth == 0:
-	case !q.BlackoutUntil.IsZero():
-		f.Level, f.Stamp = chosen, "blackout"
-		f.Advice += "Its blackout ends " + relative(q.BlackoutUntil) + "."
-	default:
-		if f.Level, f.Lines = c.blockers(ctx, q); f.Level != "" {
-			f.Stamp, f.Advice = blocked, f.Advice+"The line moves when these are done or removed:"
-		} else if q.Oldest != nil && time.Since(*q.Oldest) > longWait {
-			f.Level, f.Stamp = passing, "backlog"
-		}
-	}
-	return f
-}
-
-// blockers lists the broken and retrying jobs that a queue waits for. One that is running is no fault.
-func (c *Console) blockers(ctx context.Context, q starter.Queue) (worst level, lines []line) {
-	if q.Broken+q.Retrying == 0 {
-		return "", nil
-	}
-	for _, id := range q.BlockedBy {
-		j, err := c.Hub.Job(ctx, id)
-		if err != nil || !j.Status.Allows(job.Requeue) {
-			continue // it has moved on
-		}
-		if worst = cmp.Or(worst, passing); j.Status == job.Broken {
-			worst = grave
-		}
-		if len(lines) < mostLines {
-			lines = append(lines, line{Text: id + " is " + string(j.Status), Link: link("jobs", id)})
-		}
-	}
-	return worst, lines
 }

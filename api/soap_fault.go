@@ -1,0 +1,40 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/undercover/undercover/internal/wire"
+)
+
+// refuseSOAP is for a request whose envelope hasn't been read.
+func refuseSOAP(c *gin.Context, status int, detail string) {
+	faultWriter(wire.SOAPFor(c.GetHeader("Content-Type")), "", nil)(c, status, detail)
+}
+
+// transportStatuses are those that a client's HTTP layer acts on, so a fault keeps them.
+var transportStatuses = []int{
+	http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests, http.StatusServiceUnavailable,
+}
+
+// faultWriter writes faults. Without a code, the status says whose fault it is.
+func faultWriter(version wire.SOAP, code string, detail []byte) refuser {
+	return func(c *gin.Context, status int, text string) {
+		blame := wire.ClientFault
+		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+			blame = wire.ServerFault
+		}
+		blame = cmp.Or(code, blame)
+		switch {
+		case slices.Contains(transportStatuses, status):
+		case version == wire.SOAP12 && blame == wire.ClientFault:
+			status = http.StatusBadRequest
+		default:
+			status = http.StatusInternalServerError
+		}
+		c.Data(status, version.ContentType(""), version.WriteFault(blame, text, detail))
+	}
+}
