@@ -23,6 +23,17 @@ func fields(v any) any {
 	return v
 }
 
+// index is from[key]. An object's fields are named by text, so a number or a boolean stands for its own.
+func index(args ...any) (any, error) {
+	from, key := args[0], args[1]
+	o, isObject := from.(*value.Object)
+	if !isObject {
+		return runtime.Fetch(from, key), nil
+	}
+	name, err := value.From(key)
+	return o.Get(value.Text(name)), err
+}
+
 // object makes an object from names and values in turn.
 func object(pairs ...any) (any, error) {
 	o := value.NewObject()
@@ -121,15 +132,20 @@ func join(args ...any) (any, error) {
 	})(args...)
 }
 
+// sameness is alike for equal numbers, however they are written, and otherwise for values with the same JSON.
+func sameness(v any) string {
+	if d, ok := value.Decimal(v); ok {
+		return d.String()
+	}
+	return string(value.JSON(v))
+}
+
 func uniq(list []any) (any, error) {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(list), func(item any) bool {
-		key := string(value.JSON(item))
-		if d, ok := value.Decimal(item); ok {
-			key = d.String()
-		}
-		repeated := seen[key]
-		seen[key] = true
+		same := sameness(item)
+		repeated := seen[same]
+		seen[same] = true
 		return repeated
 	}), nil
 }

@@ -22,6 +22,7 @@ var helpers = map[string]function{
 	"approximate": unary(approximately),
 	"same":        unary(func(v any) any { return v }),
 	"object":      object,
+	"index":       index,
 
 	"+":  add,
 	"-":  arithmetic(decimal.Decimal.Sub, runtime.Subtract),
@@ -45,7 +46,10 @@ var helpers = map[string]function{
 	"sum":   sum,
 	"min":   extreme(slices.MinFunc[[]any]),
 	"max":   extreme(slices.MaxFunc[[]any]),
-	"sort":  sort,
+
+	"sort":    sort,
+	"sortBy":  sortBy,
+	"groupBy": groupBy,
 
 	"keys":       eachField(func(key string, _ any) any { return key }),
 	"values":     eachField(func(_ string, v any) any { return v }),

@@ -3,7 +3,6 @@ package expression
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -146,20 +145,6 @@ func extreme(pick func([]any, func(a, b any) int) any) function {
 		}
 		return pick(items, compare), nil
 	}
-}
-
-func sort(args ...any) (any, error) {
-	descending := len(args) == 2 && args[1] == "desc"
-	if len(args) == 2 && (descending || args[1] == "asc") {
-		args = args[:1]
-	}
-	return ofList(func(list []any) (any, error) {
-		list = slices.SortedStableFunc(slices.Values(list), compare)
-		if descending {
-			slices.Reverse(list)
-		}
-		return list, nil
-	})(args...)
 }
 
 // approximately gives exact numbers, also in a list, as floats.

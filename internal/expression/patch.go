@@ -30,9 +30,7 @@ func (p patcher) Visit(node *ast.Node) {
 			}
 		}
 	case *ast.MemberNode:
-		if !n.Method {
-			n.Node = call("fields", n.Node)
-		}
+		patchMember(node, n)
 	case *ast.MapNode:
 		var pairs []ast.Node
 		for _, pair := range n.Pairs {
@@ -50,6 +48,17 @@ func (p patcher) Visit(node *ast.Node) {
 	}
 }
 
+func patchMember(node *ast.Node, n *ast.MemberNode) {
+	_, named := n.Property.(*ast.StringNode)
+	switch {
+	case n.Method:
+	case named || n.Optional:
+		n.Node = call("fields", n.Node)
+	default:
+		ast.Patch(node, call("index", n.Node, n.Property))
+	}
+}
+
 func patchOperator(node *ast.Node, n *ast.BinaryNode) {
 	if _, ok := helpers[n.Operator]; ok {
 		ast.Patch(node, call(n.Operator, n.Left, n.Right))
@@ -64,19 +73,25 @@ func patchBuiltin(node *ast.Node, n *ast.BuiltinNode) {
 	switch {
 	case n.Name == "sum" && len(n.Arguments) == 2:
 		ast.Patch(node, call("sum", &ast.BuiltinNode{Name: "map", Arguments: n.Arguments}))
+	case n.Name == "sortBy" || n.Name == "groupBy":
+		ast.Patch(node, call(n.Name, append([]ast.Node{withKeys(n.Arguments[0], n.Arguments[1])}, n.Arguments[2:]...)...))
 	case replaced:
 		ast.Patch(node, call(n.Name, n.Arguments...))
 	case (n.Name == "len" || n.Name == "get") && len(n.Arguments) > 0:
 		n.Arguments[0] = call("fields", n.Arguments[0])
-	case n.Name == "sortBy":
-		if by, ok := n.Arguments[1].(*ast.PredicateNode); ok {
-			by.Node = call("approximate", by.Node)
-		}
 	case slices.Contains(approximate, n.Name):
 		for i, argument := range n.Arguments {
 			n.Arguments[i] = call("approximate", argument)
 		}
 	}
+}
+
+// withKeys makes map(list, [#, key]): a helper can't call a predicate, so it gets each item with its key.
+func withKeys(list, predicate ast.Node) ast.Node {
+	if by, ok := predicate.(*ast.PredicateNode); ok {
+		by.Node = &ast.ArrayNode{Nodes: []ast.Node{&ast.PointerNode{}, by.Node}}
+	}
+	return &ast.BuiltinNode{Name: "map", Arguments: []ast.Node{list, predicate}}
 }
 
 // helperName is a name that no expression can write, so that helpers never clash with users' names.

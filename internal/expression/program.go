@@ -58,6 +58,7 @@ func (p *program) run(scope Scope) (any, error) {
 }
 
 var (
+	indexOfNil   = regexp.MustCompile(`^cannot fetch (-?\d+) from <nil>$`)
 	fetchFromNil = regexp.MustCompile(`^cannot fetch (.*) from <nil>$`)
 	goTypes      = strings.NewReplacer("reflect: call of reflect.Value.Len on zero Value", "a list is needed, not null; write ?? [] if it may be missing",
 		"interface conversion: interface {} is nil, not bool", "true or false is needed, not null; write ?? false if it may be missing",
@@ -71,6 +72,7 @@ func (p *program) explain(err error) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		message = located.Message
 	}
+	message = indexOfNil.ReplaceAllString(message, "can't read item $1 of null; write ?.[$1] if that may be missing")
 	message = fetchFromNil.ReplaceAllString(message, "can't read $1 of null; write ?.$1 if that may be missing")
 	return fmt.Errorf("${ %s }: %s", p.code, goTypes.Replace(message))
 }
