@@ -68,7 +68,11 @@ func (c *checker) connector(connector *Connector) {
 	}
 	connector.Concurrency = cmp.Or(connector.Concurrency, callsAtOnce)
 	c.retry(connector.Retry)
-	c.statuses(connector.Retry.At("on"), connector.Retry.On, connector)
+	if connector.Kind == "sql" || connector.Kind == "amqp" {
+		c.withoutStatuses(connector.Retry)
+	} else {
+		c.statuses(connector.Retry.At("on"), connector.Retry.On, connector)
+	}
 	c.outbox(connector)
 }
 
@@ -89,17 +93,4 @@ func (c *checker) commandConnector(connector *Connector) {
 		}
 	}
 	connector.Concurrency = cmp.Or(connector.Concurrency, commandsAtOnce)
-}
-
-// statuses checks HTTP statuses, or a command's exit codes.
-func (c *checker) statuses(at Source, statuses []int, connector *Connector) {
-	what, lowest, highest := "an HTTP status", 200, 599
-	if connector.Kind == "command" {
-		what, lowest, highest = "an exit code", 1, 255
-	}
-	for _, status := range statuses {
-		if status != 0 && (status < lowest || status > highest) {
-			c.fail(at, "%d isn't %s from %d to %d.", status, what, lowest, highest)
-		}
-	}
 }

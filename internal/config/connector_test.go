@@ -28,6 +28,9 @@ func TestConnectorAndCallProblems(t *testing.T) {
 		{soap, call, "a SOAP call needs `operation`"},
 		{soap, `steps: [{call: c, operation: "urn:x:Open"}]`, "isn't an operation's name"},
 		{`command: lp -d office`, call, "write it as a list"},
+		{web + `, retry: {on: [500-599]}`, call, `this status: "500-599" isn't a number or a class; write a list such as [429, 5xx]`},
+		{`sql: "sqlite:a.db", retry: {on: 5xx}`, "output: 1", "`on` lists HTTP statuses or exit codes"},
+		{`command: [lp], retry: {on: [5xx]}`, call, "500 isn't an exit code"},
 		{`command: [lp], retry: {on: [500]}`, call, "500 isn't an exit code"},
 	} {
 		path := filepath.Join(t.TempDir(), "undercover.yaml")

@@ -122,7 +122,7 @@ func (d *decoder) mapping(node *yaml.Node, target reflect.Value, what string) {
 	}
 	for _, entry := range d.distinct(pairs(node)) {
 		name := reflect.ValueOf(entry.key.Value)
-		label := fmt.Sprintf("%s %q", strings.TrimSuffix(what, "s"), entry.key.Value)
+		label := fmt.Sprintf("%s %q", singular(what), entry.key.Value)
 		item := reflect.New(target.Type().Elem()).Elem()
 		d.decode(entry.value, item, label)
 		if thing, ok := item.Interface().(nameable); ok {
@@ -174,7 +174,7 @@ func (d *decoder) list(node *yaml.Node, target reflect.Value, what string) {
 	}
 	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
 	for i, item := range items {
-		d.decode(item, target.Index(i), "this "+strings.TrimSuffix(what, "s"))
+		d.decode(item, target.Index(i), "this "+singular(what))
 	}
 }
 
@@ -225,6 +225,14 @@ func setScalar(target reflect.Value, text string) error {
 		target.SetString(text)
 	}
 	return nil
+}
+
+// singular names one item of a list or a mapping.
+func singular(what string) string {
+	if what == "statuses" {
+		return "status"
+	}
+	return strings.TrimSuffix(what, "s")
 }
 
 func describe(node *yaml.Node) string {

@@ -41,6 +41,9 @@ func (d *decoder) decodeFile(file string, target reflect.Value, what string) (bo
 			d.fail(&document, "the file is nested more than %d levels deep, or its aliases make more than %d values.", maxDepth, maxNodes)
 			return false, nil
 		}
+		if d.pasted(&document) {
+			return false, nil
+		}
 		d.decode(document.Content[0], target, what)
 	}
 }

@@ -108,7 +108,13 @@ func (f *fitter) absent(in *Input, path string) any {
 	if in.Required() {
 		f.fail("%s is missing", path)
 	}
-	return in.Default.Source()
+	if in.Default.Source() == nil {
+		return nil
+	}
+	// A default is a constant that fits, as the config's check has made sure.
+	given, _ := in.Default.Eval(func(string) any { return nil })
+	fitted, _ := new(fitter).convert(in, given, path)
+	return fitted
 }
 
 var typeNames = map[string]string{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/value"
 )
 
 // loadFiles loads a folder of files, given as names and contents in turn. Its error names them without the folder.
@@ -92,7 +93,13 @@ func TestProblems(t *testing.T) {
 		steps + "{set: {a: 1}}":                                                      "needs an `id`",
 		steps + "{emit: nobody}":                                                     `no agent takes the message "nobody"`,
 		steps + "{id: my-step, log: a}\n      - log: ${ steps.my-step }":             `Write steps["my-step"]`,
-		"a: &a [*a]": "nested more than 100 levels",
+		"```yaml\n" + agent + "```\n":                                                "a.yaml:1:1: this line is a Markdown fence",
+		strings.ReplaceAll(agent, " ", "\u00a0"):                                     "a.yaml:2:1: there is a no-break space here",
+		strings.ReplaceAll(agent, "  ", "\u00a0 "):                                   "a.yaml:2:1: there is a no-break space here",
+		agent + "    with:\n      name:\u00a0Ada":                                    "a.yaml:5:7: there is a no-break space here",
+		agent + "    queue: async\u00a0":                                             "a.yaml:4:12: there is a no-break space here",
+		steps + "log: “Hello”":                                                       "a.yaml:4:14: YAML takes curly quotes for part of the text",
+		"a: &a [*a]":                                                                 "nested more than 100 levels",
 	} {
 		_, problems := loadFiles(t, "a.yaml", text)
 		require.Contains(t, problems, want, text)
@@ -156,4 +163,48 @@ func TestBlackouts(t *testing.T) {
 		require.Len(t, current, 1, blackout)
 		require.Equal(t, want, current[0].From.Format(time.RFC3339)+" "+current[0].To.Format(time.RFC3339))
 	}
+}
+
+func TestTypographyInsideTextStays(t *testing.T) {
+	t.Parallel()
+	cfg, problems := loadFiles(t, "a.yaml", "agents:\n  a:\n    output:\n      - 5\u00a0km\n      - '“a”'\n      - |-\n        \u00a0b\n        ```\n")
+	require.Empty(t, problems)
+	require.Equal(t, []any{"5\u00a0km", "“a”", "\u00a0b\n```"}, cfg.Agents["a"].Output.Source())
+}
+
+func TestAClassOfStatusesStandsForEachOfThem(t *testing.T) {
+	t.Parallel()
+	cfg, problems := loadFiles(t, "a.yaml", `
+agents: {a: {steps: [{call: some, accept: 4XX}]}}
+connectors:
+  some: {http: "http://host", retry: {on: [429, 5xx]}}
+  none: {http: "http://host", retry: {on: []}}
+`)
+	require.Empty(t, problems)
+	on := cfg.Connectors["some"].Retry.On
+	require.Len(t, on, 101)
+	require.Subset(t, on, []int{429, 500, 599})
+	require.Equal(t, config.Statuses{}, cfg.Connectors["none"].Retry.On)
+
+	plan, err := config.ReadPlan(cfg.Agents["a"].Plan.Stored)
+	require.NoError(t, err)
+	require.Contains(t, plan.Steps[0].Accept, 404)
+}
+
+func TestADefaultIsReadLikeAGivenValue(t *testing.T) {
+	t.Parallel()
+	cfg, problems := loadFiles(t, "a.yaml", `
+agents:
+  a:
+    output: 1
+    inputs:
+      count: {type: integer, default: "5"}
+      urgent: {type: boolean, default: "false"}
+      text: {default: "$${ name }"}
+      page: {type: object, default: {}, fields: {size: {type: integer, default: 20}}}
+`)
+	require.Empty(t, problems)
+	input, err := cfg.Agents["a"].Inputs.Fit(nil, false)
+	require.NoError(t, err)
+	require.Equal(t, `{"count":5,"urgent":false,"text":"${ name }","page":{"size":20}}`, string(value.JSON(input)))
 }

@@ -15,7 +15,7 @@ type Retry struct {
 	MaxDelay job.Duration `json:"max_delay,omitzero" doc:"The longest wait. Default 5m."`
 	For      job.Duration `json:"for,omitzero" doc:"How long after the first failure the job breaks. Default 72h."`
 	Attempts int          `json:"attempts,omitzero" doc:"The most attempts, the first included. Default: no limit."`
-	On       []int        `json:"on,omitzero" doc:"The HTTP statuses that are retried (default 401, 408, 429 and 5xx), or a command's exit codes (default 75)."`
+	On       Statuses     `json:"on,omitzero" doc:"The HTTP statuses that are retried, as numbers or classes (default 401, 408, 429 and 5xx), or a command's exit codes (default 75)."`
 }
 
 // Backoff returns the policy with its defaults filled in.
@@ -41,5 +41,12 @@ func (c *checker) retry(r Retry) {
 		if r.Has(key) && length == 0 {
 			c.fail(r.At(key), "%s must be more than 0. For no retries, write attempts: 1.", key)
 		}
+	}
+}
+
+// withoutStatuses refuses `on` in the policy of something whose failures have none.
+func (c *checker) withoutStatuses(r Retry) {
+	if r.Has("on") {
+		c.fail(r.At("on"), "`on` lists HTTP statuses or exit codes, so it is for `http`, `soap` and `command` connectors.")
 	}
 }

@@ -31,7 +31,7 @@ type Step struct {
 	Headers    *Template  `json:"headers,omitzero" for:"call" to:"http,soap" doc:"Headers, by name."`
 	Body       *Template  `json:"body,omitzero" for:"call,emit" doc:"What to send. An emit sends the input by default."`
 	Format     job.Format `json:"format,omitzero" for:"call" to:"http,command" enum:"json,form,xml,raw" doc:"How the body is written. Default: the connector's, or what a Content-Type header says."`
-	Accept     []int      `json:"accept,omitempty" for:"call" to:"http,command" doc:"HTTP statuses that count as success beside 2xx, or exit codes beside 0."`
+	Accept     Statuses   `json:"accept,omitempty" for:"call" to:"http,command" doc:"HTTP statuses that count as success beside 2xx, or exit codes beside 0."`
 	Operation  string     `json:"operation,omitzero" for:"call" to:"soap" doc:"The element around the body, as {namespace}Name."`
 	Action     string     `json:"action,omitzero" for:"call" to:"soap" doc:"The SOAP action. Default: empty."`
 	SOAPHeader *Template  `json:"soap_header,omitzero" for:"call" to:"soap" doc:"The blocks of the envelope's header, by name."`

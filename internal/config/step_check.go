@@ -126,6 +126,7 @@ func (c *checker) ownCode(step *Step, _ scope, _ string) {
 		c.fail(step.At("args"), "a signal carries one argument at most.")
 	}
 	c.retry(step.Retry)
+	c.withoutStatuses(step.Retry)
 }
 
 // args checks a step's arguments, and returns them if they are written one by one.

@@ -18,6 +18,7 @@ Every key of a config, and of its [test files](testing.md). [Configuration](conf
 
 - A **template** is any value, and may hold ` + "`${ … }`" + ` expressions.
 - A **duration** is written as 500ms, 30s, 5m, 72h or 7d.
+- A **status** is an HTTP status such as 404, a class such as 5xx, or a command's exit code.
 - One single value may stand for a list of one.
 
 For completion in an editor, run ` + "`undercover schema > undercover.schema.json`" + ` and begin the config with this line.

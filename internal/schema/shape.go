@@ -42,6 +42,8 @@ func shapeOf(t reflect.Type) (form, reflect.Type) {
 		return anything, t
 	case config.IsScalar(t):
 		return scalar, t
+	case t == reflect.TypeFor[config.Statuses]():
+		return list, reflect.TypeFor[config.Status]()
 	case t == reflect.TypeFor[config.Mocks]():
 		return oneOrList, t.Elem()
 	case t.Kind() == reflect.Map || t == reflect.TypeFor[config.Inputs]():
