@@ -96,7 +96,7 @@ func (t *Table) anyKnown(ctx context.Context, l *Layout, rows []Row) (bool, erro
 		for _, row := range chunk {
 			var whole string
 			for _, i := range l.key {
-				whole += strings.ToLower(row[i].Text) + "\x00"
+				whole += looseKey(row[i]) + "\x00"
 			}
 			if seen[whole] {
 				return true, nil
@@ -110,6 +110,15 @@ func (t *Table) anyKnown(ctx context.Context, l *Layout, rows []Row) (bool, erro
 		}
 	}
 	return false, nil
+}
+
+// looseKey is the same for the usual spellings of one key: 1.1 and 1.10, or text in another case or
+// with spaces after it. If the database tells two such apart, that only costs the quick way.
+func looseKey(c records.Cell) string {
+	if c.Kind == records.Number && strings.Contains(c.Text, ".") {
+		return strings.TrimSuffix(strings.TrimRight(c.Text, "0"), ".")
+	}
+	return strings.ToLower(strings.TrimRight(c.Text, " "))
 }
 
 func (t *Table) insert(ctx context.Context, l *Layout, rows []Row) error {

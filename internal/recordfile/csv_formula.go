@@ -1,5 +1,11 @@
 package recordfile
 
+import (
+	"regexp"
+
+	"github.com/undercover/undercover/internal/records"
+)
+
 // formula reports whether a spreadsheet would run text, or would once an apostrophe is taken off it.
 func formula(text string) bool {
 	for i := range len(text) {
@@ -12,6 +18,20 @@ func formula(text string) bool {
 		}
 	}
 	return false
+}
+
+// phoneNumber matches one in international form. It has nothing that a spreadsheet could call.
+var phoneNumber = regexp.MustCompile(`^\+\d[\d ().-]{6,}$`)
+
+// guard puts an apostrophe before a formula, so that a spreadsheet shows it as text.
+func guard(text string) string {
+	if !formula(text) {
+		return text
+	}
+	if plain, _ := records.PlainNumber(text); plain || phoneNumber.MatchString(text) {
+		return text
+	}
+	return "'" + text
 }
 
 // unguard takes off the apostrophe that an export puts before a formula.

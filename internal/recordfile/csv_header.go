@@ -84,14 +84,16 @@ func (l *layout) findByShape() {
 	if usual > 1 {
 		l.regular = counts[usual]
 	}
-	most := 0
+	// Rows may end in a delimiter that the header lacks, so their empty last cells don't count.
+	widest, most := 0, 0
 	for _, r := range l.rows {
 		if len(r.cells) == usual {
+			widest = max(widest, r.width())
 			most = max(most, filled(r))
 		}
 	}
 	l.header = max(0, slices.IndexFunc(l.rows, func(r row) bool {
-		return len(r.cells) >= usual && 2*filled(r) > most && !strings.HasPrefix(r.source, "# ")
+		return len(r.cells) >= widest && 2*filled(r) > most && !strings.HasPrefix(r.source, "# ")
 	}))
 }
 

@@ -72,10 +72,8 @@ func (e *Encoder) csvCell(out []byte, cell records.Cell) []byte {
 		return out
 	case cell.Kind == records.Number && e.Decimal == ",":
 		text = strings.Replace(text, ".", ",", 1)
-	case cell.Kind != records.Number && !e.Formulas && formula(text):
-		if plain, _ := records.PlainNumber(text); !plain {
-			text = "'" + text
-		}
+	case cell.Kind != records.Number && !e.Formulas:
+		text = guard(text)
 	}
 	if !e.needsQuotes(text) {
 		return append(out, text...)

@@ -112,5 +112,10 @@ func parseRecord(b *records.Builder, data []byte) records.Record {
 	if err != nil {
 		return records.Flawed("the record isn't valid JSON: "+strings.Replace(err.Error(), "line 1, ", "", 1), string(data))
 	}
-	return b.Record(v)
+	r := b.Record(v)
+	if r.Flaw == nil && !jsontext.Value(data).IsValid() {
+		// What has parsed can be invalid in only this way.
+		r.Flaw = &records.Flaw{Reason: "the record has two fields with one name", Source: string(data)}
+	}
+	return r
 }

@@ -60,7 +60,8 @@ func Open(source io.Reader, options ReadOptions) (*File, error) {
 	text.source = transform.NewReader(text.source, encoding.UTF8Validator)
 	switch options.Format {
 	case records.JSONLines:
-		return &File{Reader: newLinesReader(text)}, nil
+		reader, err := newLinesReader(text)
+		return &File{Reader: reader}, err
 	case records.JSONList, records.TRIRIGA:
 		reader, err := newJSONReader(text, options.Records)
 		return &File{Reader: reader}, err

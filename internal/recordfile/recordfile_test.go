@@ -36,22 +36,23 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"clean":              clean,
-		"byte-order mark":    "\uFEFF" + clean,
-		"UTF-16":             utf16,
-		"Windows line ends":  strings.ReplaceAll(clean, "\n", "\r\n"),
-		"old Mac line ends":  strings.ReplaceAll(clean, "\n", "\r"),
-		"no last line end":   strings.TrimSpace(clean),
-		"semicolons":         "id;name;city\n1;Sato, Ichirō;\n2;O'Hara;Cork\n",
-		"tabs":               "id\tname\tcity\n1\tSato, Ichirō\t\n2\tO'Hara\tCork\n",
-		"Excel's sep line":   "sep=|\nid|name|city\n1|Sato, Ichirō|\n2|O'Hara|Cork\n",
-		"empty rows":         "\n" + strings.Replace(clean, "\n2", "\n,,\n  \n2", 1) + ",,\n\n",
-		"a title":            "People, March 2027\n\n" + clean,
-		"a padded title":     "People,,\n,,\n" + clean,
-		"comments":           "# Exported: today\n# Source: HR\n" + clean,
-		"all in quotes":      `"id","name","city"` + "\n" + `"1","Sato, Ichirō",""` + "\n" + `"2","O'Hara","Cork"`,
-		"spaces":             "id, name, city \n1, \"Sato, Ichirō\", \n2, O'Hara, Cork\n",
-		"an empty last cell": strings.ReplaceAll(clean, "\n", ",\n"),
+		"clean":                        clean,
+		"byte-order mark":              "\uFEFF" + clean,
+		"UTF-16":                       utf16,
+		"Windows line ends":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"old Mac line ends":            strings.ReplaceAll(clean, "\n", "\r"),
+		"no last line end":             strings.TrimSpace(clean),
+		"semicolons":                   "id;name;city\n1;Sato, Ichirō;\n2;O'Hara;Cork\n",
+		"tabs":                         "id\tname\tcity\n1\tSato, Ichirō\t\n2\tO'Hara\tCork\n",
+		"Excel's sep line":             "sep=|\nid|name|city\n1|Sato, Ichirō|\n2|O'Hara|Cork\n",
+		"empty rows":                   "\n" + strings.Replace(clean, "\n2", "\n,,\n  \n2", 1) + ",,\n\n",
+		"a title":                      "People, March 2027\n\n" + clean,
+		"a padded title":               "People,,\n,,\n" + clean,
+		"comments":                     "# Exported: today\n# Source: HR\n" + clean,
+		"all in quotes":                `"id","name","city"` + "\n" + `"1","Sato, Ichirō",""` + "\n" + `"2","O'Hara","Cork"`,
+		"spaces":                       "id, name, city \n1, \"Sato, Ichirō\", \n2, O'Hara, Cork\n",
+		"rows that end in a delimiter": "id,name,city\n1,\"Sato, Ichirō\",,\n2,O'Hara,Cork,\n",
+		"an empty last cell":           strings.ReplaceAll(clean, "\n", ",\n"),
 	} {
 		for _, wanted := range [][]string{nil, {"ID", "Name"}} {
 			got, err := readAll(text, ReadOptions{Format: records.CSV, Wanted: wanted})
@@ -69,9 +70,9 @@ func TestABadRowSpoilsOnlyItself(t *testing.T) {
 		`{"a":"\"4\"x","b":"z","#unread":"\"4\"x,z"}`, `{"a":"5","b":""}`,
 	}, "\n"), got)
 
-	got, err = readAll("{\"a\":19.990}\n\n{oops\r\n7\n", ReadOptions{Format: records.JSONLines})
+	got, err = readAll("{\"a\":19.990}\n\n{oops\r\n7\n{\"a\":1,\"a\":2}", ReadOptions{Format: records.JSONLines})
 	require.NoError(t, err)
-	require.Equal(t, `{"a":19.990}`+"\n"+`{"#unread":"{oops"}`+"\n"+`{"#unread":"7"}`, got)
+	require.Equal(t, `{"a":19.990}`+"\n"+`{"#unread":"{oops"}`+"\n"+`{"#unread":"7"}`+"\n"+`{"a":2,"#unread":"{\"a\":1,\"a\":2}"}`, got)
 }
 
 func TestReadOptions(t *testing.T) {
@@ -112,6 +113,8 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		{records.JSONList, `[{"a":1}][{"a":2}]`, "more follows"},
 		{records.JSONList, `{"people":[]}`, `it has a list called "people"`},
 		{records.JSONList, "{\"a\":1}\n{\"a\":2}", "format: jsonl"},
+		{records.JSONLines, "[\n{\"a\":1}\n]", "set `format: json`"},
+		{records.JSONLines, "\xe9", "line 1: it isn't text in UTF-8"},
 		{records.XML, "<r><p><a>1</a></p>", "unexpected EOF"},
 		{records.XML, `<!DOCTYPE r [<!ENTITY e "x">]><r><p><a>&e;</a></p></r>`, "invalid character entity &e;"},
 		{records.XML, "a,b", "it holds no XML"},
@@ -152,6 +155,11 @@ func TestWriting(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 	require.JSONEq(t, `[]`, write(t, WriteOptions{Format: records.JSONList}))
+}
+
+func TestPhoneNumbersGetNoApostrophe(t *testing.T) {
+	row := value.NewObject("phone", "+49 (30) 123-456", "sum", "+1+1234567", "call", "+4930123456&A1")
+	require.Equal(t, "phone,sum,call\n+49 (30) 123-456,'+1+1234567,'+4930123456&A1\n", write(t, WriteOptions{Format: records.CSV}, row))
 }
 
 func TestAnyTextComesBackFromCSV(t *testing.T) {

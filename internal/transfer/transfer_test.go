@@ -24,7 +24,7 @@ func TestEachDatabase(t *testing.T) {
 			for name, test := range map[string]func(*testing.T, *bench){
 				"values stay data": valuesStayData, "types come back from every format": roundTrip, "upsert": upsert,
 				"each row once though every slice is repeated": importOnce, "an export goes on": exportResumes,
-				"a source that changes": changingSource, "ids": byIDs, "a wrong header": wrongHeader,
+				"a source that changes": changingSource, "ids": byIDs, "a repeated key": repeatedKey, "a wrong header": wrongHeader,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, newBench(t, address)) })
 			}
@@ -119,6 +119,16 @@ func upsert(t *testing.T, b *bench) {
 		b.write("notes.jsonl", strings.Repeat(`{"id":1,"note":"new"}`+"\n", 20)+`{"ID":2,"name":"two"}`)
 		b.run(21, 0, "from: {file: notes.jsonl}, to: {connector: db, table: "+table+", key: id}")
 		require.Equal(t, `[{"name":"n1","note":"new"},{"name":"two","note":null}]`, b.sql("select name, note from "+table+" where id < 3 order by id"))
+	}
+}
+
+// repeatedKey has the repeats within one batch and across two, in a table that starts empty.
+func repeatedKey(t *testing.T, b *bench) {
+	for table, constraint := range map[string]string{"once_indexed": "primary key", "once_unindexed": ""} {
+		b.sql("create table " + table + " (id decimal(9,2) " + constraint + ", name varchar(20))")
+		b.write("repeats.csv", numbered(200, map[int]string{20: "1.1,first", 21: "1.10,last", 30: "2.0,last", 150: "3,last"}))
+		b.run(200, 0, "from: {file: repeats.csv}, to: {connector: db, table: "+table+", key: id}")
+		require.Equal(t, `[{"name":"n1"},{"name":"last"},{"name":"last"},{"name":"last"}]`, b.sql("select name from "+table+" where id < 4 order by id"))
 	}
 }
 
