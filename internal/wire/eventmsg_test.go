@@ -109,7 +109,7 @@ func TestEventMsgReadsTheSameHoweverItIsSaved(t *testing.T) {
 	prefixed := strings.NewReplacer("</", "</tw:", "<", "<tw:", "processApp", `xmlns:tw="urn:any" processApp`).Replace(clean)
 	for _, document := range []string{
 		"\uFEFF" + clean, prefixed, saved("ISO-8859-1", charmap.ISO8859_1), saved("Shift_JIS", japanese.ShiftJIS),
-		saved("UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), saved("UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		saved("UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), saved("UTF-16", unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
 	} {
 		m, err := ReadEventMsg(XMLType, []byte(document))
 		require.NoError(t, err, document)

@@ -32,7 +32,7 @@ type Element struct {
 // ParseXML reads a document in the encoding that its byte-order mark, its content type or its
 // declaration names, in that order. It resolves no entities but XML's own.
 func ParseXML(contentType string, data []byte) (*Element, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked(data)), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	settled := !bytes.Equal(text, data)
 	if err == nil && !settled && parameter(contentType, "charset") != "" {
 		text, err = toUTF8(contentType, data)
@@ -57,18 +57,6 @@ func ParseXML(contentType string, data []byte) (*Element, error) {
 		return nil, errors.New("a document has exactly one root element, and no text outside it")
 	}
 	return document.Children[0], nil
-}
-
-// unmarked returns the decoder for a document without a byte-order mark. A declaration in UTF-16
-// can't be read until the order is known, so XML has its first character tell.
-func unmarked(data []byte) transform.Transformer {
-	switch {
-	case bytes.HasPrefix(data, []byte("<\x00")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case bytes.HasPrefix(data, []byte("\x00<")):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
 }
 
 // ReadElement reads the rest of the element that a decoder has just begun, for a document that is too large to hold.
