@@ -61,11 +61,11 @@ func (s *Server) removeJob(c *gin.Context) error {
 
 func (s *Server) requeueJobs(c *gin.Context) error {
 	filter, err := bulkFilter(c)
-	var options BulkRequeueOptions
-	if err == nil {
-		err = s.readOptions(c, &options, "restart")
-	}
 	if err != nil {
+		return err
+	}
+	var options BulkRequeueOptions
+	if err := s.readOptions(c, &options, "restart"); err != nil {
 		return err
 	}
 	return answerWith[starter.BulkResult](c)(s.Hub.RequeueAll(c.Request.Context(), filter, options.Restart))
@@ -79,15 +79,23 @@ func (s *Server) removeJobs(c *gin.Context) error {
 	return answerWith[starter.BulkResult](c)(s.Hub.RemoveAll(c.Request.Context(), filter))
 }
 
+// bulkFilter refuses an empty filter, which a script's unset variable gives, and which would match every job.
 func bulkFilter(c *gin.Context) (starter.Filter, error) {
-	filter, err := starter.ParseFilter(c.Request.URL.Query())
+	query := c.Request.URL.Query()
+	for name := range query {
+		if query.Get(name) == "" {
+			return starter.Filter{}, starter.Refuse(starter.Unreadable, "The filter %q is empty. Give it a value, or leave it out.", name)
+		}
+	}
+	filter, err := starter.ParseFilter(query)
 	if err == nil && (filter.Limit != 0 || filter.Next != "") {
 		err = starter.Refuse(starter.Unreadable, "A bulk action takes every job that matches, so it has no limit or next.")
 	}
 	return filter, err
 }
 
-// readOptions reads an optional JSON object that may have only the given keys.
+// readOptions reads an optional JSON object that may have only the given keys. To ignore a
+// misspelt one would do other than was meant, such as export every record for a mistyped `ids`.
 func (s *Server) readOptions(c *gin.Context, options any, keys ...string) error {
 	data, release, err := s.readBody(c)
 	defer release()
@@ -95,10 +103,11 @@ func (s *Server) readOptions(c *gin.Context, options any, keys ...string) error 
 		return err
 	}
 	parsed, err := value.ParseJSON(data)
-	fields, isObject := parsed.(*value.Object)
 	if err != nil {
 		return starter.Refuse(starter.Unreadable, "The body isn't valid JSON: %v.", err)
-	} else if !isObject {
+	}
+	fields, isObject := parsed.(*value.Object)
+	if !isObject {
 		return starter.Refuse(starter.Unreadable, "The body must be a JSON object, not %s.", value.Kind(parsed))
 	}
 	for key, v := range fields.All() {

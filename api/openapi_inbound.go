@@ -33,7 +33,7 @@ var inboundAPI = openapi.API{
 		{Methods: "POST", Path: "/route", ID: "route", Summary: "Send a message to the agent whose route matches best, and wait for the result",
 			Parameters: eventParameters, Takes: slices.Concat(jsonOf(RoutedMessage{}), xmlBodies),
 			Answers: []openapi.Answer{
-				{Status: http.StatusOK, Description: "The job has stopped. A CIM envelope gets a CIM reply.", Bodies: slices.Concat(jsonOf(Accepted{}), xmlBodies)},
+				{Status: http.StatusOK, Description: "The job has ended; a broken one is a 500. A CIM envelope gets a CIM reply.", Bodies: slices.Concat(jsonOf(Accepted{}), xmlBodies)},
 				eventAnswers[0],
 			}},
 		{Methods: "POST", Path: "/eventmsg", ID: "sendEventMsg", Summary: "Send an IBM BPM eventmsg",

@@ -3,12 +3,16 @@ package api
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/suggest"
 	"github.com/undercover/undercover/internal/value"
 	"github.com/undercover/undercover/internal/wire"
 	"github.com/undercover/undercover/starter"
@@ -39,27 +43,46 @@ func (s *Server) route(d *delivery) error {
 	if err != nil {
 		return err
 	}
-	if len(receipts) > 0 {
-		s.result(d, &receipts[0], wait)
-		if receipts[0].Reply != nil {
-			writeReply(d.Context, receipts[0].Reply)
-			return nil
-		}
-	}
-	writeJobs(d.Context, receipts, wait != 0)
+	s.answerRouted(d, receipts, wait)
 	return nil
 }
 
-// openRouted returns a JSON message's address, and leaves its payload as the body.
+// answerRouted answers for a JSON message's one job, or for none. Its sender waits without having
+// asked to, and may look only at the status, so a broken job is an error.
+func (s *Server) answerRouted(d *delivery, receipts []starter.Receipt, wait time.Duration) {
+	if len(receipts) == 0 {
+		writeJobs(d.Context, receipts, wait != 0)
+		return
+	}
+	d.nameJobs(receipts)
+	receipt := &receipts[0]
+	s.result(d, receipt, wait)
+	switch {
+	case receipt.Reply != nil:
+		writeReply(d.Context, receipt.Reply)
+	case receipt.Status == job.Broken:
+		detail := fmt.Sprintf("The job %s is broken, and is kept to be requeued: %s", receipt.ID, failureText(receipt))
+		writeProblem(d.Context, http.StatusInternalServerError, detail)
+	default:
+		writeJobs(d.Context, receipts, wait != 0)
+	}
+}
+
+// openRouted returns a JSON message's address, and leaves its payload as the body. It refuses any
+// other key, as a misspelt payload would start a job on nothing.
 func openRouted(a *interp.Arrival) (address config.Address, err error) {
 	message, _ := a.Body.Value.(*value.Object)
 	var payload any
 	for name, v := range message.All() {
-		switch i := slices.Index(addressFields, strings.ToLower(name)); {
-		case i >= 0:
-			address[i] = strings.TrimSpace(value.Text(v))
+		part := slices.Index(addressFields, strings.ToLower(name))
+		switch {
+		case part >= 0:
+			address[part] = strings.TrimSpace(value.Text(v))
 		case strings.EqualFold(name, "payload"):
 			payload = v
+		default:
+			hint := suggest.Hint(name, append([]string{"payload"}, addressFields...))
+			return address, starter.Refuse(starter.Unreadable, "Unable to process: a message has no key %q.%s", name, hint)
 		}
 	}
 	if slices.Contains(address[:3], "") {
@@ -79,6 +102,9 @@ func (s *Server) routed(d *delivery, address config.Address, a *interp.Arrival, 
 	sub, err := d.submission([]*config.Agent{agent})
 	if refusal, ok := errors.AsType[*starter.Refusal](err); ok {
 		return nil, starter.Refuse(refusal.Reason, "Unable to process. %s", refusal.Message)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for i, name := range addressFields {
 		fields = append(fields, name, address[i])

@@ -201,10 +201,16 @@ func TestIntegrations(t *testing.T) {
 	})
 
 	t.Run("a slip never takes every record", func(t *testing.T) {
-		for _, body := range []string{`{"ids":null}`, `{"id":[1]}`, `{"ids":[{"id":1}]}`, `[1]`} {
-			require.Equal(t, http.StatusUnprocessableEntity, hub.Operate(http.MethodPost, "/integrations/export/run", body).Status, body)
+		for body, status := range map[string]int{`{"ids":null}`: 422, `{"ids":[{"id":1}]}`: 422, `{"id":[1]}`: 400, `[1]`: 400} {
+			require.Equal(t, status, hub.Operate(http.MethodPost, "/integrations/export/run", body).Status, body)
 		}
 		require.Equal(t, http.StatusNotFound, hub.Operate(http.MethodPost, "/integrations/exprot/run", "").Status)
-		require.Contains(t, hub.Await(hub.Send("null-ids", "{}"), job.Broken).Error.Message, "`ids` must be a list, and is null")
+		broken := hub.Await(hub.Send("null-ids", "{}"), job.Broken)
+		require.Contains(t, broken.Error.Message, "`ids` must be a list, and is null")
+
+		output, code := hub.Try("jobs", "remove", "--status", "broken", "--parent", "")
+		require.Equal(t, 1, code)
+		require.Contains(t, output, `The filter "parent" is empty`)
+		require.Equal(t, job.Broken, hub.Job(broken.ID).Status)
 	})
 }

@@ -158,6 +158,7 @@ func (s senders) routes(t *testing.T) {
 	for body, status := range map[string]int{
 		`{"type":"cim","verb":"UPDATE","noun":"Design","version":1.0}`: http.StatusForbidden,
 		`{"type":"cim","verb":"update","noun":"pole"}`:                 http.StatusNotFound,
+		`{"type":"cim","verb":"update","noun":"design","paylod":{}}`:   http.StatusBadRequest,
 		`{"verb":"update","noun":"design"}`:                            http.StatusBadRequest,
 	} {
 		refused := send("cis", body)
@@ -165,6 +166,11 @@ func (s senders) routes(t *testing.T) {
 		assert.Contains(t, refused.Body, "Unable to process")
 	}
 	s.AwaitJobs("agent=any-design", 1)
+
+	failed := send("wms", `{"type":"CIM","verb":"execute","noun":"session"}`)
+	require.Equal(t, http.StatusInternalServerError, failed.Status)
+	require.Contains(t, failed.Body, "409 Conflict")
+	require.Equal(t, job.Broken, s.Job(failed.Header.Get("Undercover-Jobs")).Status)
 }
 
 func (s senders) cim(t *testing.T) {

@@ -41,7 +41,7 @@ func addFilters(cmd *cobra.Command) func() url.Values {
 	return func() url.Values {
 		query := url.Values{}
 		for name, text := range filters {
-			if *text != "" {
+			if cmd.Flags().Changed(name) {
 				query.Set(name, *text)
 			}
 		}
