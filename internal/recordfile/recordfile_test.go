@@ -21,7 +21,8 @@ func readAll(text string, options ReadOptions) (string, error) {
 	var lines []string
 	for err == nil {
 		var r records.Record
-		if r, err = file.Next(); err == nil {
+		r, err = file.Next()
+		if err == nil {
 			lines = append(lines, string(value.JSON(r.Object())))
 		}
 	}

@@ -79,7 +79,8 @@ func TestPublishedSignatures(t *testing.T) {
 			_, err = verify(http.Header{}, c.body, at, c.secret)
 			require.ErrorIs(t, err, ErrUnsigned)
 			for _, off := range []time.Duration{6 * time.Minute, -6 * time.Minute} {
-				if _, err = verify(header, c.body, at.Add(off), c.secret); c.signedAt != 0 {
+				_, err = verify(header, c.body, at.Add(off), c.secret)
+				if c.signedAt != 0 {
 					require.ErrorIs(t, err, ErrStale)
 				}
 			}
