@@ -24,6 +24,7 @@ func (s *Server) Admin() http.Handler {
 	admin.DELETE("/jobs", s.handle(s.removeJobs))
 	admin.GET("/agents", s.handle(s.listAgents))
 	admin.POST("/agents/:name/run", s.handle(s.runAgent))
+	admin.POST("/agents/:name/backfill", s.handle(s.backfill))
 	admin.GET("/queues", s.handle(s.listQueues))
 	admin.POST("/queues/:name/pause", s.handle(s.pauseQueue))
 	admin.POST("/queues/:name/resume", s.handle(s.resumeQueue))

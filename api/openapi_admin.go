@@ -23,6 +23,12 @@ var adminAPI = openapi.API{
 		{Methods: "GET", Path: "/agents", ID: "listAgents", Summary: "List agents", Answers: gives("By name.", jsonOf(AgentList{}))},
 		{Methods: "POST", Path: "/agents/{name}/run", ID: "runAgent", Summary: "Hand an event to an agent, whatever its trigger",
 			Parameters: eventParameters[:2], Takes: eventBodies, Answers: eventAnswers},
+		{Methods: "POST", Path: "/agents/{name}/backfill", ID: "backfillAgent", Summary: "Make a job for each past tick of an agent's schedule",
+			Parameters: []openapi.Parameter{
+				inQuery("from", "A date in the schedule's zone, or an RFC 3339 time.", ""),
+				inQuery("to", "The same, and included. The default is now.", ""),
+				eventParameters[1],
+			}, Answers: eventAnswers[:1]},
 		{Methods: "GET", Path: "/queues", ID: "listQueues", Summary: "List queues", Answers: gives("By name.", jsonOf(QueueList{}))},
 		{Methods: "POST", Path: "/queues/{name}/pause", ID: "pauseQueue", Summary: "Keep a queue from starting jobs",
 			Answers: gives("It is paused.", jsonOf(QueueChanged{}))},

@@ -106,6 +106,22 @@ func TestCorrelatedMessages(t *testing.T) {
 			hub.Await(id, job.Removed)
 			postMessage(hub, "paid", "r", 1)
 		},
+		"a terminated mailbox keeps its messages and its waits": func(t *testing.T, hub *hubtest.Hub) {
+			c, mailbox := hub.Client(), job.DefaultHub.MailboxID("paid", "t")
+			id := hub.Send("two", `{"order":"t"}`)
+			postMessage(hub, "paid", "t", 1)
+			hubtest.Eventually(t, "the second wait", func() bool { j := hub.Job(id); return j.Status == job.Waiting && len(j.Steps) == 2 })
+			require.NoError(t, c.TerminateWorkflow(t.Context(), mailbox, "", "by hand"))
+			postMessage(hub, "paid", "t", 2)
+			require.Equal(t, "[1,2]", outputOf(hub, id))
+
+			require.NoError(t, c.TerminateWorkflow(t.Context(), mailbox, "", "by hand"))
+			hubtest.Eventually(t, "the mailbox to come back by itself", func() bool {
+				description, err := c.DescribeWorkflowExecution(t.Context(), mailbox, "")
+				return err == nil && description.GetWorkflowExecutionInfo().GetCloseTime() == nil
+			})
+			require.Equal(t, "[1,2]", outputOf(hub, hub.Send("some", `{"order":"t","count":2,"step":1,"durable":true}`)))
+		},
 		"a message without a value is refused": func(t *testing.T, hub *hubtest.Hub) {
 			require.Equal(t, http.StatusUnprocessableEntity, hub.Post("/events/paid", `{"order":""}`).Status)
 		},

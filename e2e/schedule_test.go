@@ -147,6 +147,29 @@ func TestSchedulesFromTemporalsCommand(t *testing.T) {
 	require.Empty(t, ticksAt(t, receiver, "off"))
 }
 
+func TestTheHubsOwnBackfillIsExactInAnyYear(t *testing.T) {
+	t.Parallel()
+	receiver := hubtest.NewReceiver(t, nil)
+	hub := hubtest.Start(t, receiverConfig+"agents:\n  plain: {output: 1}\n"+
+		ticking("nightly", "nightly", `queue: SYNC_QUEUE_1, schedule: {at: "02:30", months: mar, zone: America/New_York}`), "RECEIVER", receiver.URL)
+	for range 2 {
+		hub.Run("agents", "backfill", "nightly", "2015-03-07", "2015-03-09", "--key", "once")
+	}
+	hub.Run("agents", "backfill", "nightly", "2015-03-01T07:30:00Z", "2015-03-01T07:30:00Z")
+	at := func(day, hour int) time.Time { return time.Date(2015, 3, day, hour, 30, 0, 0, time.UTC) }
+	require.Equal(t, []time.Time{at(7, 7), at(8, 7), at(9, 6), at(1, 7)}, awaitTicks(t, receiver, "nightly", 4))
+
+	for path, want := range map[string]string{
+		"plain/backfill?from=2015-03-01":                  "has no schedule",
+		"nightly/backfill?from=1.3.2015":                  "must be a date such as",
+		"nightly/backfill?from=2015-03-01&too=2015-03-02": `no parameter \"too\"`,
+		"nightly/backfill?from=2015-04-01&to=2015-04-30":  "has no tick",
+		"nightly/backfill?from=1600-01-01&to=2015-12-31":  "may have 10000 ticks",
+	} {
+		require.Contains(t, hub.Operate(http.MethodPost, "/agents/"+path, "").Body, want)
+	}
+}
+
 func TestSchedulesFollowTheConfigOfTwoProcesses(t *testing.T) {
 	t.Parallel()
 	receiver := hubtest.NewReceiver(t, nil)

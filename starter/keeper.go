@@ -36,20 +36,11 @@ func (g *gates) closed(queue string) bool {
 
 // keepQueues tends the queues until ctx ends.
 func (s *Starter) keepQueues(ctx context.Context) {
-	ticks := time.NewTicker(tendEvery)
-	defer ticks.Stop()
-	for round, failing := 1, false; ; round++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks.C:
-		}
-		err := s.tendQueues(ctx, round%limitedEvery == 0)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.parts.Logger.Warn("can't look after the queues", "error", err)
-		}
-		failing = err != nil
-	}
+	round := 0
+	s.keep(ctx, "queues", tendEvery, func(ctx context.Context) error {
+		round++
+		return s.tendQueues(ctx, round%limitedEvery == 0)
+	})
 }
 
 func (s *Starter) tendQueues(ctx context.Context, all bool) (err error) {

@@ -201,7 +201,7 @@ func (d *duty) schedule(found *store.Schedule) *store.Schedule {
 // settle leaves a schedule that is in order alone, until the server could have missed another tick.
 func (d *duty) settle() {
 	d.written, d.year = true, d.looked.UTC().Year()
-	d.next = d.table.Next(d.looked.Add(-punctual)).Add(store.CatchupWindow+punctual)
+	d.next = d.table.Next(d.looked.Add(-punctual)).Add(store.CatchupWindow + punctual)
 }
 
 func sameSettings(a, b *store.Schedule) bool {

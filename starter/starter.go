@@ -94,6 +94,7 @@ func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*S
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.background.Go(func() { s.keepQueues(ctx) })
 	s.background.Go(func() { s.keepSchedules(ctx) })
+	s.background.Go(func() { s.keepMailboxes(ctx) })
 	s.background.Go(func() { s.followReloads(ctx) })
 	return s, nil
 }

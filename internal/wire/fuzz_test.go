@@ -114,7 +114,9 @@ func FuzzXML(f *testing.F) {
 
 // FuzzEventMsg checks that a message passes through a query unchanged, and that one which is read can be routed.
 func FuzzEventMsg(f *testing.F) {
-	parameter := func(key, held string) string { return eventWith("<parameter><key>" + key + "</key>" + held + "</parameter>") }
+	parameter := func(key, held string) string {
+		return eventWith("<parameter><key>" + key + "</key>" + held + "</parameter>")
+	}
 	seed(f, "ibm-bpm/new-customer.xml",
 		`<eventmsg><event processApp="HR" snapshot="1" ucaname="u"/><queue>SYNC_QUEUE_1</queue></eventmsg><!-- </eventmsg> -->`,
 		parameter("b", `<value type="Integer">007</value>`), parameter("c", `<value type="Decimal">+.50e3</value>`),
