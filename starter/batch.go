@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -17,8 +18,13 @@ const (
 	ordinaryBurst = 125
 )
 
-// longestLinger is the most that heavy traffic waits for more events to share a workflow with.
-const longestLinger = 15 * time.Millisecond
+// Heavy traffic waits for more events to share a workflow with: a step at a time, for as long as
+// each step brings enough of them.
+const (
+	lingerStep    = 10 * time.Millisecond
+	lingerSteps   = 5
+	enoughPerStep = 16
+)
 
 // batches gathers the events that arrive while a start is in flight, so that they share the next.
 // In ordinary traffic no event waits for others to come.
@@ -138,23 +144,38 @@ func (bs *batches) open(key batchKey) *batch {
 }
 
 // flush stores batch after batch, until nobody has joined during a start.
-//
-// Senders who have just had their answer are about to send again. Giving them a moment to join
-// those who waited halves the number of workflows, which are what costs.
 func (s *Starter) flush(ctx context.Context, key batchKey) {
 	var last lastRun
 	for b := s.batches.take(key); b != nil; b = s.batches.take(key) {
-		began := time.Now()
 		b.err = s.storeBatch(ctx, &last, b.items)
 		full := s.batches.expect(key, len(b.items))
 		close(b.done)
 		if full != nil {
-			select {
-			case <-full:
-			case <-time.After(min(time.Since(began), longestLinger)):
-			}
+			s.batches.linger(key, full)
 		}
 	}
+}
+
+// linger lets the senders who have just had their answer, and are about to send again, join those
+// who waited. That makes for few workflows, which are what costs.
+func (bs *batches) linger(key batchKey, full <-chan struct{}) {
+	for range lingerSteps {
+		before := bs.waiting(key)
+		select {
+		case <-full:
+			return
+		case <-time.After(lingerStep):
+		}
+		if bs.waiting(key) < before+enoughPerStep {
+			return
+		}
+	}
+}
+
+func (bs *batches) waiting(key batchKey) int {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	return len(bs.next[key].items)
 }
 
 // expect returns a channel that is closed once so many more have joined, or nil if it isn't worth waiting.
@@ -169,7 +190,12 @@ func (bs *batches) expect(key batchKey, more int) <-chan struct{} {
 	return b.full
 }
 
+// take closes the next batch. It first lets the requests that are only waiting for a core join:
+// a start hardly ever blocks, so they would else get their turn one by one, each after a start.
 func (bs *batches) take(key batchKey) *batch {
+	for before := -1; before < bs.waiting(key) && before < job.SharedJobs; runtime.Gosched() {
+		before = bs.waiting(key)
+	}
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b := bs.next[key]
