@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/direct"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/observe"
 )
@@ -22,7 +23,11 @@ const (
 	maxRedirects     = 5
 )
 
+var userAgent = []string{"undercover"}
+
 type httpDriver struct {
+	// address is the connector's URL as text.
+	address string
 	config  *config.Connector
 	secrets *config.Secrets
 	client  *http.Client
@@ -42,7 +47,7 @@ func dialHTTP(connector *config.Connector, secrets *config.Secrets) *httpDriver 
 	if connector.TLS.Config != nil {
 		transport.TLSClientConfig = connector.TLS.Config.Clone()
 	}
-	d := &httpDriver{config: connector, secrets: secrets, client: &http.Client{Transport: transport, CheckRedirect: sameRequest}}
+	d := &httpDriver{address: connector.URL.String(), config: connector, secrets: secrets, client: &http.Client{Transport: direct.Wrap(transport), CheckRedirect: sameRequest}}
 	if connector.OAuth2 != nil {
 		d.tokens = newTokens(connector, d.client, secrets)
 	}
@@ -76,12 +81,14 @@ func (d *httpDriver) call(ctx context.Context, call job.Call) (any, error) {
 		return nil, err
 	case r.StatusCode/100 != 2 && !slices.Contains(call.Accept, r.StatusCode):
 		return nil, d.refusal(r)
+	case call.Unread:
+		return statusAlone(r.StatusCode), nil
 	}
 	return r.result(r.body())
 }
 
 func (d *httpDriver) request(ctx context.Context, call job.Call, body []byte, contentType string) (*http.Request, error) {
-	address, err := joinURL(d.config.URL, call.Path)
+	address, err := d.addressOf(call.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +96,10 @@ func (d *httpDriver) request(ctx context.Context, call job.Call, body []byte, co
 	if err != nil {
 		return nil, err
 	}
+	request.Header["User-Agent"], request.Header["Idempotency-Key"] = userAgent, []string{call.Key}
 	if contentType != "" {
-		request.Header.Set("Content-Type", contentType)
+		request.Header["Content-Type"] = []string{contentType}
 	}
-	request.Header.Set("User-Agent", "undercover")
-	request.Header.Set("Idempotency-Key", call.Key)
 	for name, text := range d.config.Headers {
 		request.Header.Set(name, text)
 	}
@@ -147,8 +153,12 @@ func withoutURL(err error) error {
 	return err
 }
 
-// joinURL adds an escaped path, and its query, to those of a base URL.
-func joinURL(base *url.URL, path string) (string, error) {
+// addressOf adds an escaped path, and its query, to those of the connector's URL.
+func (d *httpDriver) addressOf(path string) (string, error) {
+	if path == "" {
+		return d.address, nil
+	}
+	base := d.config.URL
 	joined := *base
 	path, query, _ := strings.Cut(path, "?")
 	if path != "" {

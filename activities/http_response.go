@@ -47,6 +47,9 @@ func (r *response) result(body any) (any, error) {
 	return value.NewObject("status", r.StatusCode, "headers", interp.TextObject(headers), "body", body), nil
 }
 
+// statusAlone is the result of a call whose answer nothing reads.
+func statusAlone(status int) *value.Object { return value.NewObject("status", status) }
+
 // fail makes the error for a response, in words that follow the connector's name.
 func (r *response) fail(words string, body any, retried bool) error {
 	failure := job.Failure{Message: r.connector + " " + words, Status: r.StatusCode, Body: value.Store(body)}
@@ -59,7 +62,7 @@ func (r *response) fail(words string, body any, retried bool) error {
 // refusal is the error for a status that isn't a success.
 func (d *httpDriver) refusal(r *response) error {
 	words := strings.TrimSpace(fmt.Sprintf("answered %d %s", r.StatusCode, http.StatusText(r.StatusCode)))
-	if r.StatusCode/100 == 3 {
+	if r.StatusCode/100 == 3 && r.Header.Get("Location") != "" {
 		words += "; a redirect to another host or method isn't followed, so correct the connector's URL"
 	}
 	return r.fail(words, r.body(), d.retries(r.StatusCode))

@@ -116,7 +116,7 @@ func (l *ledger) store(ctx context.Context) error {
 // heartbeat needs l.storing. Each replaces the details of the last, so each carries them all.
 func (l *ledger) heartbeat(ctx context.Context) error {
 	updates, version := l.pick(func(*ledgerEntry) bool { return true })
-	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.Pack(updates))
+	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.PackFor(l.shared, updates))
 	// Only a retrying job's activity is ever cancelled, and the attempt in flight may finish.
 	if err != nil && !temporal.IsCanceledError(err) {
 		return err
@@ -146,7 +146,7 @@ func (l *ledger) restore(ctx context.Context) (map[string]job.Update, error) {
 // result is the activity's result: what the workflow hasn't heard yet.
 func (l *ledger) result() job.Payload {
 	updates, _ := l.pick(func(e *ledgerEntry) bool { return !e.reported })
-	return job.Pack(updates)
+	return job.PackFor(l.shared, updates)
 }
 
 var errSuperseded = errors.New("another attempt has taken over")

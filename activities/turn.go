@@ -1,14 +1,14 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
@@ -30,19 +30,39 @@ func (t *turn) run(ctx context.Context) error {
 		}
 		defer release()
 	}
-	lines, ctx := errgroup.WithContext(ctx)
+	return t.runLines(ctx)
+}
+
+// runLines returns the first error, which also ends the other lines.
+func (t *turn) runLines(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var lines sync.WaitGroup
+	var failed atomic.Bool
+	note := func(err error) {
+		if err != nil {
+			fail(err)
+			failed.Store(true)
+		}
+	}
 	for _, line := range t.Lines {
 		release, err := t.hold(ctx, line)
 		if err != nil {
-			return cmp.Or(lines.Wait(), err)
+			note(err)
+			break
 		}
-		lines.Go(func() error {
+		lines.Add(1)
+		stack.Go(func() {
+			defer lines.Done()
 			defer release()
-			stack.Grow()
-			return t.line(ctx, line)
+			note(t.line(ctx, line))
 		})
 	}
-	return lines.Wait()
+	lines.Wait()
+	if failed.Load() {
+		return context.Cause(ctx)
+	}
+	return nil
 }
 
 // localSlots bounds the local activities in this process. Each holds a workflow task, so a

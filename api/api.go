@@ -42,7 +42,9 @@ func (s *Server) router() *gin.Engine {
 // observed counts a request, and carries its trace context to the jobs that it makes.
 func observed(c *gin.Context) {
 	ctx, end := observe.Receiving(c.Request, c.FullPath())
-	c.Request = c.Request.WithContext(ctx)
+	if ctx != c.Request.Context() {
+		c.Request = c.Request.WithContext(ctx)
+	}
 	c.Next()
 	end(c.Writer.Status())
 }

@@ -38,7 +38,7 @@ func (r *run) advance(lines [][]*job.Job) {
 		turn.Room = r.room(lines, count)
 	}
 	r.lent += turn.Room
-	input := job.Pack(turn)
+	input := job.PackFor(turn.Shared, turn)
 	r.errand(func(ctx workflow.Context) {
 		defer func() { r.lent -= turn.Room }()
 		var result job.Payload

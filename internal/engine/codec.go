@@ -13,7 +13,7 @@ import (
 type growingCodec struct{ encoding.CodecV2 }
 
 func (c growingCodec) Unmarshal(data mem.BufferSlice, v any) error {
-	stack.GrowDeep()
+	stack.Grow()
 	return c.CodecV2.Unmarshal(data, v)
 }
 

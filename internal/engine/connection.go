@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"strings"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -46,7 +47,8 @@ func (c *connection) prepared(query string) (statement, error) {
 	if c.conn == nil {
 		return nil, errClosed
 	}
-	s, err := c.conn.Prepare(query)
+	// SQLite plans a statement again each time that its limit is bound, unless that is an expression.
+	s, err := c.conn.Prepare(strings.ReplaceAll(query, "LIMIT ?", "LIMIT 0+?"))
 	if err != nil {
 		return nil, unambiguous(err)
 	}

@@ -121,7 +121,7 @@ func (m method) call(caller context.Context, request []byte, reply proto.Message
 	if err := caller.Err(); err != nil {
 		return status.FromContextError(err).Err()
 	}
-	stack.GrowDeep()
+	stack.Grow()
 	ctx, end := received(caller)
 	defer end()
 	response, err := m.handler(m.server, ctx, func(into any) error { return proto.Unmarshal(request, into.(proto.Message)) }, m.intercept)

@@ -29,6 +29,17 @@ func tuning() dc.StaticClient {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.TimerProcessorMaxTimeShift.Key():          100 * time.Millisecond,
 
+		// Lists follow by up to 200 ms, so a short workflow is written to them once and not three times.
+		dc.VisibilityProcessorMaxPollRPS.Key(): 5,
+		dc.VisibilityTaskBatchSize.Key():       2000,
+
+		// Bookkeeping for replication, payloads kept elsewhere, and steering load away from a sick host.
+		dc.EnableTransitionHistory.Key():                   false,
+		dc.ExternalPayloadsEnabled.Key():                   false,
+		dc.HistoryHealthSignalMetricsEnabled.Key():         false,
+		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
+		dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
+
 		// Several commits in flight can share a sync.
 		dc.ShardIOConcurrency.Key(): sessions / 2,
 

@@ -59,3 +59,8 @@ func (t *Template) Uses(name string) bool {
 func (t *Template) Constant() bool {
 	return !strings.Contains(strings.ReplaceAll(value.Text(t.Source()), "$${", ""), "${")
 }
+
+// Is reports whether the template is one expression that is just a name.
+func (t *Template) Is(name string) bool {
+	return t != nil && len(t.parts) == 1 && t.parts[0].program != nil && t.parts[0].program.code == name
+}

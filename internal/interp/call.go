@@ -26,7 +26,7 @@ func (m *Machine) call(ctx context.Context, step *config.Step) error {
 	if step.Mode == config.QueueMode {
 		return m.queue(step, call)
 	}
-	call.Caught = m.catcher() > 0
+	call.Caught, call.Unread = m.catcher() > 0, !m.keeps(step)
 	result, err := m.effects.Call(ctx, call)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (m *Machine) request(step *config.Step) (job.Call, error) {
 	path, errPath := requestPath(step, m.scope)
 	headers, errHeaders := makeHeaders(step.Headers, m.scope)
 	format := cmp.Or(step.Format, config.FormatOf(headers["content-type"]))
-	body, bodyType, errBody := makeBodyIn(format, step.Body, m.scope, &m.job.Event)
+	body, bodyType, errBody := m.callBody(format, step.Body)
 	args, errArgs := commandArgs(step, m.scope)
 	envelope, errSOAP := m.soapCall(step)
 	statement, errSQL := m.sqlCall(step)
@@ -54,6 +54,14 @@ func (m *Machine) request(step *config.Step) (job.Call, error) {
 		Connector: step.Call, Key: m.key(), Method: strings.ToUpper(method), Path: path, Headers: headers,
 		Body: body, BodyType: bodyType, Format: format, Accept: step.Accept, Timeout: step.Timeout,
 	}, cmp.Or(errMethod, errPath, errHeaders, errBody, errArgs, errSOAP, errSQL, errAMQP)
+}
+
+// callBody forwards an input that is passed on whole without reading it and writing it again.
+func (m *Machine) callBody(format job.Format, body *config.Template) (value.Doc, string, error) {
+	if stored := m.storedInput(); stored != nil && body.Is("input") {
+		return stored, "", nil
+	}
+	return makeBodyIn(format, body, m.scope, &m.job.Event)
 }
 
 func (m *Machine) soapCall(step *config.Step) (*job.SOAPCall, error) {

@@ -123,12 +123,12 @@ func (m *Machine) done(result any) error { return m.finish(job.StepDone, result,
 // finish keeps the current step's result and moves past it.
 func (m *Machine) finish(status job.StepStatus, result any, summary string) error {
 	step, f, cursor := m.current(), m.top(), m.cursor()
-	if keepLast := f.collects() && f.loop.Output == nil && cursor.Step == len(f.steps)-1; step.ID != "" || keepLast {
+	if m.keeps(step) {
 		stored := value.Store(result)
 		if err := m.budget.spend(stored); err != nil {
 			return err
 		}
-		if keepLast {
+		if m.givesItem() {
 			cursor.Last = stored
 		} else if cursor.Values == nil {
 			cursor.Values = map[string]value.Doc{step.ID: stored}
@@ -147,6 +147,15 @@ func (m *Machine) finish(status job.StepStatus, result any, summary string) erro
 	m.state.Answer = nil
 	m.state.Integration = nil
 	return nil
+}
+
+// keeps reports whether anything can read the current step's result.
+func (m *Machine) keeps(step *config.Step) bool { return step.ID != "" || m.givesItem() }
+
+// givesItem reports whether the current step's result becomes an item of its loop's.
+func (m *Machine) givesItem() bool {
+	f := m.top()
+	return f.collects() && f.loop.Output == nil && m.cursor().Step == len(f.steps)-1
 }
 
 // end ends the job.

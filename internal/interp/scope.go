@@ -40,6 +40,15 @@ func (m *Machine) jobInput() any {
 	return orEmpty(m.event.bodyValue())
 }
 
+// storedInput returns the input at the cursor if that is the event's body, and an object in its stored form.
+func (m *Machine) storedInput() value.Doc {
+	j := m.job
+	if len(m.frames) > 1 || j.Input != nil || j.Given != nil || j.Event.Body != nil || j.Event.ContentType() != wire.JSONType {
+		return nil
+	}
+	return value.Doc(j.Event.Raw.JSON)
+}
+
 // Input returns a job's input.
 func Input(j *job.Job) any { return (&Machine{job: j, event: eventView{event: &j.Event}}).jobInput() }
 

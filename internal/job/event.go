@@ -60,15 +60,25 @@ type Raw struct {
 
 // NewRaw keeps data, which the caller must not change afterwards.
 func NewRaw(data []byte) Raw {
-	if !utf8.Valid(data) {
+	switch {
+	case !utf8.Valid(data):
 		return Raw{Bytes: data}
-	}
-	if bytes.HasPrefix(data, []byte("{")) && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < maxOpeners {
-		if compact := jsontext.Value(data).Clone(); compact.Compact() == nil && bytes.Equal(compact, data) {
-			return Raw{JSON: data}
-		}
+	case isCompactObject(data):
+		return Raw{JSON: data}
 	}
 	return Raw{Text: string(data)}
+}
+
+// isCompactObject reports whether data comes through the encoder unchanged.
+func isCompactObject(data []byte) bool {
+	if !bytes.HasPrefix(data, []byte("{")) || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) >= maxOpeners {
+		return false
+	}
+	buffer := borrow()
+	defer scratch.Put(buffer)
+	buffer.Write(data)
+	compact := jsontext.Value(buffer.Bytes())
+	return compact.Compact() == nil && bytes.Equal(compact, data)
 }
 
 // maxOpeners keeps embedded JSON, with what is around it, inside the encoder's limit on depth.

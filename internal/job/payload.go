@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -22,8 +23,10 @@ const (
 	// MaxPayloadBytes leaves a margin below the 2 MiB at which Temporal refuses a payload.
 	MaxPayloadBytes = 1900 << 10
 	// readableBytes is the size up to which a payload stays plain JSON, for the Web UI to show.
-	readableBytes  = 64 << 10
-	compressedJSON = "json/zstd"
+	readableBytes = 64 << 10
+	// sharedReadableBytes is that size for the data of many jobs, which is large and much alike.
+	sharedReadableBytes = 4 << 10
+	compressedJSON      = "json/zstd"
 )
 
 var (
@@ -52,20 +55,39 @@ func Marshal(v any) []byte {
 // Unmarshal is the reverse of Marshal.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, exact) }
 
+// scratch holds buffers for JSON that is only on its way into the compressor, or out of it.
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func borrow() *bytes.Buffer {
+	buffer := scratch.Get().(*bytes.Buffer)
+	buffer.Reset()
+	return buffer
+}
+
 // Pack encodes one of the hub's own types for Temporal.
-func Pack(v any) Payload {
-	data := Marshal(v)
-	if len(data) > readableBytes {
-		return payload(compressedJSON, compressor().EncodeAll(data, nil))
+func Pack(v any) Payload { return PackFor(false, v) }
+
+// PackFor is Pack for a workflow that may be shared.
+func PackFor(shared bool, v any) Payload {
+	buffer := borrow()
+	defer scratch.Put(buffer)
+	if err := json.MarshalWrite(buffer, v, exact); err != nil {
+		panic(fmt.Sprintf("job: can't encode %T: %v", v, err))
 	}
-	return payload(converter.MetadataEncodingJSON, data)
+	if size := buffer.Len(); size > readableBytes || shared && size > sharedReadableBytes {
+		return payload(compressedJSON, compressor().EncodeAll(buffer.Bytes(), make([]byte, 0, size/16)))
+	}
+	return payload(converter.MetadataEncodingJSON, bytes.Clone(buffer.Bytes()))
 }
 
 // Unpack is the reverse of Pack.
 func Unpack[T any](p Payload) (v T, err error) {
 	data := p.Payload().GetData()
 	if encoding(p) == compressedJSON {
-		data, err = decompressor().DecodeAll(data, nil)
+		buffer := borrow()
+		defer scratch.Put(buffer)
+		data, err = decompressor().DecodeAll(data, buffer.AvailableBuffer())
+		*buffer = *bytes.NewBuffer(data)
 	}
 	if err == nil {
 		err = Unmarshal(data, &v)

@@ -38,7 +38,7 @@ type advanceKey struct{}
 
 // Advancing is called as a job's steps begin to run, and end when they pause or the job has stopped.
 func Advancing(ctx context.Context, spec *job.Spec, j *job.Job) (_ context.Context, end func()) {
-	ctx, span := tracer.Start(continued(ctx, j), "job "+cmp.Or(spec.Agent, spec.Integration, spec.Connector), consumer)
+	ctx, span := startSpan(continued(ctx, j), consumer, "job", cmp.Or(spec.Agent, spec.Integration, spec.Connector))
 	a := &advance{}
 	return context.WithValue(ctx, advanceKey{}, a), func() {
 		if ctx.Err() == nil { // otherwise the state is thrown away, and the steps run again
@@ -110,7 +110,7 @@ func outcomeOf(err error) Outcome {
 // Calling is called around one attempt of a call. It never records the error's text.
 func Calling(ctx context.Context, name string) (_ context.Context, end func(error)) {
 	began := time.Now()
-	ctx, span := tracer.Start(ctx, "call "+name, client)
+	ctx, span := startSpan(ctx, client, "call", name)
 	return ctx, func(err error) {
 		defer span.End()
 		if errors.Is(ctx.Err(), context.Canceled) && err != nil {

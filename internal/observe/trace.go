@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -22,16 +23,33 @@ const (
 var (
 	tracer = otel.Tracer("github.com/undercover/undercover")
 	w3c    propagation.TraceContext
+	noSpan = trace.SpanFromContext(context.Background())
 
 	server   = trace.WithSpanKind(trace.SpanKindServer)
 	consumer = trace.WithSpanKind(trace.SpanKindConsumer)
 	client   = trace.WithSpanKind(trace.SpanKindClient)
 )
 
+// unset is the provider that OpenTelemetry has until a program sets one, or nil if one was set before this ran.
+var unset = func() trace.TracerProvider {
+	if provider := otel.GetTracerProvider(); fmt.Sprintf("%T", provider) == "*global.tracerProvider" {
+		return provider
+	}
+	return nil
+}()
+
+// startSpan starts a span with a name of two words. Without a provider it makes none, and ctx carries on its trace.
+func startSpan(ctx context.Context, kind trace.SpanStartOption, verb, name string) (context.Context, trace.Span) {
+	if otel.GetTracerProvider() == unset {
+		return ctx, noSpan
+	}
+	return tracer.Start(ctx, verb+" "+name, kind)
+}
+
 // Receiving is called around a request to the inbound listener. The route is its pattern, which is
 // empty if none matched.
 func Receiving(r *http.Request, route string) (_ context.Context, end func(status int)) {
-	ctx, span := tracer.Start(w3c.Extract(r.Context(), propagation.HeaderCarrier(r.Header)), "receive "+route, server)
+	ctx, span := startSpan(w3c.Extract(r.Context(), propagation.HeaderCarrier(r.Header)), server, "receive", route)
 	return ctx, func(status int) {
 		requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 		if span.IsRecording() {

@@ -29,7 +29,7 @@ func (s *Store) start(ctx context.Context, run *job.Run, reuse enumspb.WorkflowI
 		options.Memo = map[string]any{job.SummaryMemo: job.Pack(job.Summary{Jobs: len(run.Jobs)})}
 		options.StaticSummary = "Jobs that arrived together"
 	}
-	_, err := s.Client.ExecuteWorkflow(ctx, options, job.RunWorkflow, job.Pack(run))
+	_, err := s.Client.ExecuteWorkflow(ctx, options, job.RunWorkflow, job.PackFor(run.Shared(), run))
 	if AlreadyStarted(err) {
 		return false, nil
 	}

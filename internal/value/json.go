@@ -86,7 +86,7 @@ func (p parser) list() (any, error) {
 }
 
 func (p parser) object() (any, error) {
-	object := NewObject()
+	object := &Object{keys: make([]string, 0, 8), fields: map[string]any{}}
 	for p.PeekKind() != '}' {
 		token, err := p.ReadToken()
 		if err != nil {
@@ -124,7 +124,7 @@ func position(data []byte, offset int) string {
 }
 
 // JSON writes a value compactly.
-func JSON(v any) []byte { return AppendJSON(make([]byte, 0, 512), v) }
+func JSON(v any) []byte { return AppendJSON(make([]byte, 0, 64), v) }
 
 // AppendJSON appends a value's JSON to out.
 func AppendJSON(out []byte, v any) []byte {
