@@ -33,8 +33,7 @@ func tuning() dc.StaticClient {
 		dc.VisibilityProcessorMaxPollRPS.Key(): 5,
 		dc.VisibilityTaskBatchSize.Key():       2000,
 
-		// Bookkeeping for replication, payloads kept elsewhere, and steering load away from a sick host.
-		dc.EnableTransitionHistory.Key():                   false,
+		// Bookkeeping for payloads kept elsewhere, and for steering load away from a sick host.
 		dc.ExternalPayloadsEnabled.Key():                   false,
 		dc.HistoryHealthSignalMetricsEnabled.Key():         false,
 		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
