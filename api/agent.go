@@ -13,7 +13,7 @@ type AgentList struct {
 
 func (s *Server) listAgents(c *gin.Context) error {
 	agents, err := s.Hub.Agents(c.Request.Context())
-	return answerWith[AgentList](c)(AgentList{agents}, err)
+	return answerWith(c, AgentList{agents}, err)
 }
 
 // runAgent is Run Now. Its body, if it has one, is the event's.

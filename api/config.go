@@ -14,5 +14,5 @@ type ConfigReport struct {
 
 func (s *Server) showConfig(c *gin.Context) error {
 	orphans, err := s.Hub.Orphans(c.Request.Context())
-	return answerWith[ConfigReport](c)(ConfigReport{s.Hub.ConfigStatus(), orphans}, err)
+	return answerWith(c, ConfigReport{s.Hub.ConfigStatus(), orphans}, err)
 }

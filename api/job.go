@@ -25,13 +25,11 @@ type BulkRequeueOptions struct {
 }
 
 // answerWith writes a result, unless there is an error to answer instead.
-func answerWith[T any](c *gin.Context) func(T, error) error {
-	return func(result T, err error) error {
-		if err == nil {
-			writeJSON(c, http.StatusOK, result)
-		}
-		return err
+func answerWith[T any](c *gin.Context, result T, err error) error {
+	if err == nil {
+		writeJSON(c, http.StatusOK, result)
 	}
+	return err
 }
 
 func (s *Server) listJobs(c *gin.Context) error {
@@ -39,11 +37,13 @@ func (s *Server) listJobs(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return answerWith[starter.JobPage](c)(s.Hub.Jobs(c.Request.Context(), filter))
+	result, err := s.Hub.Jobs(c.Request.Context(), filter)
+	return answerWith(c, result, err)
 }
 
 func (s *Server) showJob(c *gin.Context) error {
-	return answerWith[*starter.Job](c)(s.Hub.Job(c.Request.Context(), c.Param("id")))
+	result, err := s.Hub.Job(c.Request.Context(), c.Param("id"))
+	return answerWith(c, result, err)
 }
 
 func (s *Server) requeueJob(c *gin.Context) error {
@@ -52,11 +52,11 @@ func (s *Server) requeueJob(c *gin.Context) error {
 		return err
 	}
 	status, err := s.Hub.Requeue(c.Request.Context(), c.Param("id"), options)
-	return answerWith[Changed](c)(Changed{c.Param("id"), status}, err)
+	return answerWith(c, Changed{c.Param("id"), status}, err)
 }
 
 func (s *Server) removeJob(c *gin.Context) error {
-	return answerWith[Changed](c)(Changed{c.Param("id"), job.Removed}, s.Hub.Remove(c.Request.Context(), c.Param("id")))
+	return answerWith(c, Changed{c.Param("id"), job.Removed}, s.Hub.Remove(c.Request.Context(), c.Param("id")))
 }
 
 func (s *Server) requeueJobs(c *gin.Context) error {
@@ -68,7 +68,8 @@ func (s *Server) requeueJobs(c *gin.Context) error {
 	if err := s.readOptions(c, &options, "restart"); err != nil {
 		return err
 	}
-	return answerWith[starter.BulkResult](c)(s.Hub.RequeueAll(c.Request.Context(), filter, options.Restart))
+	result, err := s.Hub.RequeueAll(c.Request.Context(), filter, options.Restart)
+	return answerWith(c, result, err)
 }
 
 func (s *Server) removeJobs(c *gin.Context) error {
@@ -76,7 +77,8 @@ func (s *Server) removeJobs(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return answerWith[starter.BulkResult](c)(s.Hub.RemoveAll(c.Request.Context(), filter))
+	result, err := s.Hub.RemoveAll(c.Request.Context(), filter)
+	return answerWith(c, result, err)
 }
 
 // bulkFilter refuses an empty filter, which a script's unset variable gives, and which would match every job.
