@@ -16,9 +16,6 @@ import (
 // maxSafeInteger is the greatest whole number that JavaScript tells from its neighbours.
 const maxSafeInteger = 1<<53 - 1
 
-// maxText is the longest string that is written, and the bound in prelude.js.
-const maxText = 1 << 25
-
 var promiseType = reflect.TypeFor[*goja.Promise]()
 
 // bridge carries values into a runtime and out of it, so that they pass unchanged.
@@ -170,7 +167,7 @@ func (b *bridge) fromJS(v goja.Value) any {
 
 // stringify is JSON.stringify. If strict, it refuses what JSON would silently turn into null or {}.
 func (b *bridge) stringify(v goja.Value, replacer goja.Callable, indent goja.Value, strict bool) goja.Value {
-	depths := map[goja.Value]int{}
+	depths, written := map[goja.Value]int{}, 0
 	return b.invoke(b.nativeStringify, v, b.vm.ToValue(func(call goja.FunctionCall) goja.Value {
 		field, v := call.Argument(0).String(), call.Argument(1)
 		if replacer != nil {
@@ -180,10 +177,12 @@ func (b *bridge) stringify(v goja.Value, replacer goja.Callable, indent goja.Val
 		if strict && (goja.IsNaN(v) || goja.IsInfinity(v) || isObject && isCollection(object)) {
 			panic(b.vm.NewTypeError("the result has %s at %q, which JSON can't hold", v, field))
 		}
-		// Joined strings take no memory until they are read, and then all of it at once.
-		if text, ok := v.(goja.String); ok && text.Length() > maxText {
-			panic(b.construct("RangeError", "a string is too long to write"))
+		// A value that holds one string many times is small until it is written.
+		if text, ok := b.checkSize(v).(goja.String); ok {
+			written += text.Length()
 		}
+		written++
+		b.bound(float64(written), maxText, "characters")
 		if text := b.digits(call.This, field, v); text != "" {
 			return b.invoke(b.rawJSON, b.vm.ToValue(text))
 		}
@@ -191,10 +190,11 @@ func (b *bridge) stringify(v goja.Value, replacer goja.Callable, indent goja.Val
 			view := b.vm.NewDynamicObject(ordered{object, order})
 			v, b.shown[view] = view, object
 		}
-		if depth := depths[call.This] + 1; isObject && depth > value.MaxDepth {
-			panic(b.vm.NewTypeError("the value can't be written: %v", value.ErrTooDeep))
-		} else if isObject {
-			depths[v] = depth
+		if isObject {
+			depths[v] = depths[call.This] + 1
+			if depths[v] > value.MaxDepth {
+				panic(b.vm.NewTypeError("the value can't be written: %v", value.ErrTooDeep))
+			}
 		}
 		return v
 	}), indent)

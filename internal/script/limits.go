@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -25,11 +26,16 @@ const (
 	watchEvery = 10 * time.Millisecond
 	// grace is how long an interrupted script gets to stop and tell where it was.
 	grace = time.Second
+	// longestMatch ends a regular expression's match, which can't be interrupted.
+	longestMatch = LongestRun + 2*grace
 )
 
-// A match that backtracks can't be interrupted, and its time-out reads as no match. This one ends
-// it only after its script has been given up.
-func init() { regexp2.DefaultMatchTimeout = LongestRun + 2*grace }
+// goja reads a match that regexp2 gives up on as no match, and sets no options of its own. So a
+// match must not be given up before its script is: neither for its time, nor for a long text.
+func init() {
+	regexp2.DefaultMatchTimeout = longestMatch
+	regexp2.DefaultOptimizationOptions.MaxBacktrackingStackSize = -1
+}
 
 var (
 	atOnce = int64(4 * runtime.GOMAXPROCS(0))
@@ -58,12 +64,15 @@ func (p *Program) attempt(ctx context.Context, call Call, weight int64) (Result,
 	if err := slots.Acquire(ctx, weight); err != nil {
 		return Result{}, err
 	}
-	defer slots.Release(weight)
+	release := sync.OnceFunc(func() { slots.Release(weight) })
 	if weight > 1 {
 		runtime.GC()
 	}
 	r, ended := newRun(p, call), make(chan outcome, 1)
-	go func() { ended <- r.outcome() }()
+	go func() {
+		defer release()
+		ended <- r.outcome()
+	}()
 	o, reason := watch(ctx, cmp.Or(call.Limit, DefaultRun), ended)
 	if reason == nil {
 		return o.Result, o.err
@@ -73,6 +82,8 @@ func (p *Program) attempt(ctx context.Context, call Call, weight int64) (Result,
 	case o = <-ended:
 		return o.Result, o.err
 	case <-time.After(grace):
+		// It is in a built-in function, and keeps its slot so that such runs can't pile up and take every core.
+		time.AfterFunc(longestMatch, release)
 		return Result{}, fmt.Errorf("%s: %w", p.name, reason)
 	}
 }

@@ -1,27 +1,36 @@
-// What every script finds beside the language itself.
-(function (log) {
+// What every script finds beside the language itself. characters and items throw if a count is too high.
+(function (log, characters, items) {
   const write = (level) => (...parts) =>
     log(level + parts.map((part) => (typeof part === "object" && !(part instanceof Error) ? JSON.stringify(part) : String(part))).join(" "));
   globalThis.console = { debug() {}, log: write(""), info: write(""), warn: write("warning: "), error: write("error: ") };
 
   // One call of a built-in function can't be interrupted, so those that make any size are bounded.
-  const most = 2 ** 25;
-  const bound = (size) => {
-    if (size > most) throw new RangeError(`a script can't make ${size} characters or items at once; the most is ${most}`);
-  };
-  const guard = (owner, name, size) => {
+  const guard = (owner, name, bound, size) => {
     const native = owner[name];
     owner[name] = function (...args) {
-      bound(size(this, args[0]));
+      bound(size(this, args[0], args[1]));
       return native.apply(this, args);
     };
   };
-  guard(String.prototype, "repeat", (text, count) => text.length * count);
-  guard(String.prototype, "padStart", (_, length) => length);
-  guard(String.prototype, "padEnd", (_, length) => length);
-  guard(Array.prototype, "fill", (list) => list.length);
-  guard(Array.prototype, "join", (list, glue) => list.length * Math.max(1, glue?.length ?? 1));
-  guard(Array, "from", (_, source) => source?.length);
+  const length = (list) => list.length;
+  const joined = (list, glue) => {
+    items(list.length);
+    let size = list.length * (glue?.length ?? 1);
+    for (let i = 0; i < list.length; i++) if (typeof list[i] === "string") size += list[i].length;
+    return size;
+  };
+  // Matches are counted only if there could be too many.
+  const replaced = (count) => (text, pattern, replacement) =>
+    typeof replacement === "string" && text.length * replacement.length > 2 ** 20 ? count(text, pattern) * replacement.length : 0;
+  const matches = (text, pattern) => (pattern?.global ? (text.match(pattern)?.length ?? 0) : 1);
+  guard(String.prototype, "repeat", characters, (text, count) => text.length * count);
+  guard(String.prototype, "padStart", characters, (_, size) => size);
+  guard(String.prototype, "padEnd", characters, (_, size) => size);
+  guard(String.prototype, "replace", characters, replaced(matches));
+  guard(String.prototype, "replaceAll", characters, replaced((text, pattern) => (pattern?.global ? matches(text, pattern) : text.split(pattern).length - 1)));
+  guard(Array.prototype, "join", characters, joined);
+  guard(Array, "from", items, (_, source) => source?.length);
+  for (const name of ["fill", "sort", "toSorted", "toReversed", "toSpliced", "with"]) guard(Array.prototype, name, items, length);
   for (const name of ["ArrayBuffer", "Int8Array", "Uint8Array", "Uint8ClampedArray", "Int16Array", "Uint16Array", "Int32Array", "Uint32Array",
     "Float16Array", "Float32Array", "Float64Array", "BigInt64Array", "BigUint64Array"]) {
     delete globalThis[name];

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"unicode/utf8"
 
@@ -58,6 +59,7 @@ func Compile(name, source string) (*Program, error) {
 	tree, err := goja.Parse(name, source, parser.WithDisableSourceMaps)
 	p := &Program{name: name}
 	if err == nil {
+		checkSizes(reflect.ValueOf(tree.Body))
 		p.code, err = goja.CompileAST(tree, false)
 	}
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {

@@ -80,10 +80,12 @@ func (r *run) outcome() (o outcome) {
 // begin runs the script's top level and then its function.
 func (r *run) begin() goja.Value {
 	values := r.globals()
-	r.invoke(r.must(r.vm.RunProgram(prelude)), r.vm.ToValue(r.log))
+	characters, items := r.defineSizeChecks()
+	r.invoke(r.must(r.vm.RunProgram(prelude)), r.vm.ToValue(r.log), characters, items)
 	var answer goja.Value
 	if r.program.Answers() {
-		answer = r.invoke(r.must(r.vm.RunProgram(xMatters)), r.vm.ToValue(func(name string) goja.Value { return r.toJS(nil, "", r.call.Property(name)) }))
+		property := func(name string) goja.Value { return r.toJS(nil, "", r.call.Property(name)) }
+		answer = r.invoke(r.must(r.vm.RunProgram(xMatters)), r.vm.ToValue(property))
 	}
 	r.must(r.vm.RunProgram(r.program.code))
 	entry := r.vm.Get(r.program.entry)

@@ -1,10 +1,14 @@
 package script
 
 import (
+	"bytes"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/dlclark/regexp2/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -58,16 +62,13 @@ func TestErrorsGiveFileAndLine(t *testing.T) {
 		`new java.util.Date()`:               `^test.js:2:\d+: .*class java.util.Date is Java`,
 		`importClass(Packages.java.io.File)`: `^test.js:2:\d+: .*class java.io.File is Java`,
 		`importPackage(java.io)`:             `^test.js:2:\d+: .*package java.io is Java`,
-		`"x".repeat(2 ** 31)`:                `^test.js:2:\d+: RangeError`,
-		`new Array(2 ** 31).fill(0)`:         `^test.js:2:\d+: RangeError`,
 		`JSON.parse("[".repeat(1e7))`:        `^test.js:2:\d+: SyntaxError.*nested`,
 		`return {total: input.none * 2}`:     `^test.js: .*NaN at "total"`,
-		`let s = "x"; for (let i = 0; i < 28; i++) s += s; return s`: `^test.js.*RangeError`,
-		`return new Map()`:                 `^test.js: .*Map`,
-		`const a = {}; a.a = a; return a`:  `^test.js: .*circular`,
-		`return new Promise(() => {})`:     `^test.js: .*never settles`,
-		`return (async () => input.a.b)()`: `^test.js:2:\d+: TypeError`,
-		`throw {toString() { throw 1 }}`:   `^test.js`,
+		`return new Map()`:                   `^test.js: .*Map`,
+		`const a = {}; a.a = a; return a`:    `^test.js: .*circular`,
+		`return new Promise(() => {})`:       `^test.js: .*never settles`,
+		`return (async () => input.a.b)()`:   `^test.js:2:\d+: TypeError`,
+		`throw {toString() { throw 1 }}`:     `^test.js`,
 	} {
 		_, err := runSource(t, "function main() {\n"+body+"\n}", `{}`, LongestRun)
 		if assert.Error(t, err, body) {
@@ -76,6 +77,80 @@ func TestErrorsGiveFileAndLine(t *testing.T) {
 	}
 	_, err := runSource(t, "function other() {}", `{}`, 0)
 	require.EqualError(t, err, "test.js needs a function main or apia_http")
+}
+
+func TestAValueThatIsTooLongIsRefusedBeforeItIsMade(t *testing.T) {
+	const parts = `let s = "x".repeat(1 << 20), holes = []; holes[2 ** 28] = 1;`
+	for _, body := range []string{
+		`"x".repeat(2 ** 28)`, `"".padEnd(2 ** 28)`,
+		`for (let i = 0; i < 8; i++) s += s; s.trim()`,
+		`for (let i = 0; i < 8; i++) s = s + s; s.trim()`,
+		"var double = (t) => `${t}${t}`; for (let i = 0; i < 8; i++) s = double(s); s.trim()",
+		`s.replaceAll("x", "y".repeat(256))`, `s.slice(-256).replace(/x/g, s)`,
+		`Array(256).fill(s).join("")`, `return Array(256).fill(s)`,
+		`[...Array(2 ** 28).keys()]`, `new Array(2 ** 28).includes(1)`, `Array.from({length: 2 ** 28})`,
+		`[...holes]`, `holes.fill(0)`, `holes.toSorted()`, `holes.join("")`, `return {holes}`,
+	} {
+		_, err := runSource(t, "function main() {"+parts+"\n"+body+"\n}", `{}`, LongestRun)
+		if assert.Error(t, err, body) {
+			assert.Regexp(t, `^test.js(:\d:\d+)?: RangeError: a script can't make \d+ (characters|items) at once`, err.Error(), body)
+		}
+	}
+}
+
+func TestSizeChecksChangeNoResult(t *testing.T) {
+	for body, want := range map[string]string{
+		`var n = 1, o = {n}; o.n += n += 2; return [n, o.n, 1 + 2 + "3", String(1n + 2n)]`:                       `[3,4,"33","3"]`,
+		`const [a = 1 + 1, ...b] = [undefined, ..."xy"], {c, ...d} = {c: 1, ...{e: 2}}; return [a, b, d]`:        `[2,["x","y"],{"e":2}]`,
+		`class A { n = 1 + 1; ["m" + 1](k = this.n + 1) { return k } }; return new A()?.m1(...[])`:               `3`,
+		`function* g() { let s = "a"; s += yield; return s }; const i = g(); i.next(); return i.next("b").value`: `"ab"`,
+		"return [String.raw`\\n${1 + 1}`, `${[1, 2]}`, Array(2).length, Array(2, 3), Array?.(1).length]":         `["\\n2","1,2",2,[2,3],1]`,
+		`return "ab".repeat(1e5).replace(/a/g, "c".repeat(20)).replaceAll("x", "y".repeat(1e3)).length`:          `2100000`,
+		`return [[3, 1, 2].sort().join(), "a-b".replace("-", "$&$&"), "a-b".replace(/\w/g, (c) => c + c)]`:       `["1,2,3","a--b","aa-bb"]`,
+	} {
+		result, err := runSource(t, "function main() {"+body+"}", `{}`, LongestRun)
+		if assert.NoError(t, err, body) {
+			assert.Equal(t, want, string(value.JSON(result.Value)), body)
+		}
+	}
+}
+
+func TestAPatternMatchesALongText(t *testing.T) {
+	result, err := runSource(t, `function main() { return /^(?:ab|c)*$/.test("abc".repeat(100000)) }`, `{}`, LongestRun)
+	require.NoError(t, err)
+	require.Equal(t, true, result.Value)
+}
+
+func TestAMatchThatRunsOutOfTimeIsNotTakenForNoMatch(t *testing.T) {
+	require.Greater(t, regexp2.DefaultMatchTimeout, LongestRun+grace)
+	regexp2.DefaultMatchTimeout = 4 * time.Second
+	defer func() { regexp2.DefaultMatchTimeout = longestMatch }()
+	_, err := runSource(t, `function main() { return /^(a|aa)+\1$/.test("a".repeat(99) + "!") }`, `{}`, 100*time.Millisecond)
+	require.ErrorContains(t, err, "ran past its time limit of 100ms")
+}
+
+func TestAScriptThatCannotBeStoppedKeepsItsSlot(t *testing.T) {
+	program, err := Compile("test.js", `function main() {}`)
+	require.NoError(t, err)
+	require.NoError(t, slots.Acquire(t.Context(), atOnce))
+	slots.Release(atOnce)
+
+	stuck := make(chan any)
+	_, err = program.Run(t.Context(), Call{Scope: func(string) any { return <-stuck }, Limit: 500 * time.Millisecond})
+	require.ErrorContains(t, err, "ran past its time limit")
+	require.False(t, slots.TryAcquire(atOnce))
+	close(stuck)
+	require.NoError(t, slots.Acquire(t.Context(), atOnce))
+	slots.Release(atOnce)
+}
+
+func TestLogAndFileHaveLimits(t *testing.T) {
+	result, err := runSource(t, `function main() { for (let i = 0; i < 200; i++) console.log("é".repeat(5000)) }`, `{}`, LongestRun)
+	require.NoError(t, err)
+	require.Equal(t, slices.Repeat([]string{strings.Repeat("é", 2048) + "…"}, 100), result.Lines)
+
+	_, err = Decode("long.js", bytes.Repeat([]byte(" "), 513<<10))
+	require.EqualError(t, err, "long.js has 513 KiB, and a script may have 512")
 }
 
 func TestTimeLimitCannotBeCaught(t *testing.T) {
