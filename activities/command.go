@@ -22,6 +22,9 @@ const (
 	// tryLater is the exit code that sysexits.h calls EX_TEMPFAIL.
 	tryLater       = 75
 	maxStderrBytes = 8 << 10
+	// cutMargin is longer than a secret. One that is cut in two can't be recognised, so this much
+	// more is kept of an output's end, and dropped once secrets are hidden.
+	cutMargin = 4 << 10
 	// outputGrace is how long a command's children may keep its output open after it has ended.
 	outputGrace = time.Second
 )
@@ -70,8 +73,11 @@ func (d *commandDriver) call(ctx context.Context, call job.Call) (any, error) {
 	if err := cmd.Wait(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
 		return nil, transient(fmt.Errorf("%s was cut short: %w", call.Connector, err))
 	}
-	code, complaint := cmd.ProcessState.ExitCode(), strings.TrimSpace(strings.ToValidUTF8(d.text(stderr), ""))
-	body := readOutput(d.text(stdout))
+	return d.result(call, cmd.ProcessState.ExitCode(), stdout, stderr)
+}
+
+func (d *commandDriver) result(call job.Call, code int, stdout, stderr *tail) (any, error) {
+	body, complaint := readOutput(d.text(stdout)), strings.TrimSpace(strings.ToValidUTF8(d.text(stderr), ""))
 	switch {
 	case code != 0 && !slices.Contains(call.Accept, code):
 		return nil, d.failure(code, body, complaint)
@@ -82,7 +88,11 @@ func (d *commandDriver) call(ctx context.Context, call job.Call) (any, error) {
 }
 
 func (d *commandDriver) text(output *tail) string {
-	return d.secrets.HideCredentials(string(output.kept()))
+	text := d.secrets.HideCredentials(string(output.kept()))
+	if output.total > output.limit+cutMargin {
+		return text[min(cutMargin, len(text)):]
+	}
+	return text
 }
 
 // readOutput gives a JSON object or list as a value, and other text without the line break at its end.
@@ -114,10 +124,12 @@ type tail struct {
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.data, t.total = append(t.data, p...), t.total+len(p); len(t.data) > 2*t.limit {
+	t.data = append(t.data, p...)
+	t.total += len(p)
+	if len(t.data) > 2*t.limit {
 		t.data = append(t.data[:0], t.kept()...)
 	}
 	return len(p), nil
 }
 
-func (t *tail) kept() []byte { return t.data[max(0, len(t.data)-t.limit):] }
+func (t *tail) kept() []byte { return t.data[max(0, len(t.data)-t.limit-cutMargin):] }

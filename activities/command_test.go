@@ -48,6 +48,7 @@ func TestCommand(t *testing.T) {
 		{script: `printf '%s|' "$@"`, call: job.Call{Args: []string{"a b", "$(id); *", ""}}, result: `{"status":0,"body":"a b|$(id); *||","stderr":""}`},
 		{script: `cat; echo note >&2`, call: job.Call{Body: value.Doc(`{"n":19.990}`)}, result: `{"status":0,"body":{"n":19.990},"stderr":"note"}`},
 		{script: `echo "$IDEMPOTENCY_KEY,$OTHER_SECRET,$API_TOKEN"`, call: job.Call{Key: "j.1"}, result: `{"status":0,"body":"j.1,,[hidden]","stderr":""}`},
+		{script: `yes "$API_TOKEN" | head -n 2000 | tr -d '\n' >&2; head -c 8186 /dev/zero | tr '\0' ' ' >&2`, result: `{"status":0,"body":null,"stderr":""}`},
 		{script: `exit 3`, call: job.Call{Accept: []int{3}}, result: `{"status":3,"body":null,"stderr":""}`},
 		{script: `echo no paper >&2; exit 3`, fail: "run exited with 3: no paper"},
 		{script: `exit 75`, fail: "run exited with 75", retried: true},

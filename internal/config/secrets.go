@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/undercover/undercover/internal/value"
 )
 
 const (
@@ -16,27 +14,24 @@ const (
 	// Shorter texts turn up by chance: hiding them would garble messages, and change data.
 	shortestHidden     = 4
 	shortestCredential = 8
+	// shortestKey is the length from which a part of a URL that has a digit is taken for a key.
+	shortestKey = 20
 )
 
 // Secrets knows the texts that must stay out of jobs, logs and answers.
 type Secrets struct {
-	settings    []string // whatever came from the environment or a file
-	credentials []string // tokens and passwords, wherever they came from
+	settings    []secret // whatever came from the environment or a file
+	credentials []secret // tokens and passwords, wherever they came from
 }
 
 // Hide removes every secret from a message.
 func (s *Secrets) Hide(message string) string {
-	return replaceAll(replaceAll(message, s.settings), s.credentials)
+	return hide(hide(message, s.settings, shortestHidden), s.credentials, shortestHidden)
 }
 
 // HideCredentials removes tokens and passwords from data, such as a response that echoes them.
 func (s *Secrets) HideCredentials(data string) string {
-	for _, secret := range s.credentials {
-		if len(secret) >= shortestCredential {
-			data = strings.ReplaceAll(data, secret, hidden)
-		}
-	}
-	return data
+	return hide(data, s.credentials, shortestCredential)
 }
 
 // With returns secrets that also hide a token which was fetched while the hub runs.
@@ -44,40 +39,54 @@ func (s *Secrets) With(token string) *Secrets {
 	return &Secrets{settings: s.settings, credentials: remember(slices.Clone(s.credentials), token)}
 }
 
-func replaceAll(text string, secrets []string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, hidden)
+// hideIn removes secrets from a config's problems, as many quote the value that is at fault. A short
+// password that is written out, such as "test", is more likely to be there as a name.
+func (s *Secrets) hideIn(problems Problems) Problems {
+	for i, p := range problems {
+		problems[i].Message = s.HideCredentials(hide(p.Message, s.settings, shortestHidden))
+	}
+	return problems
+}
+
+func hide(text string, secrets []secret, shortest int) string {
+	for _, s := range secrets {
+		if len(s.text) >= shortest {
+			text = s.hide(text)
+		}
 	}
 	return text
 }
 
-// remember adds a secret in the forms that it travels in. Longer ones go first, as they may hold shorter.
-func remember(secrets []string, secret string) []string {
-	quoted := value.JSON(secret)
-	for _, form := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1])} {
-		if len(form) >= shortestHidden && !slices.Contains(secrets, form) {
-			secrets = append(secrets, form)
-		}
+// remember adds a secret. Longer ones go first, as they may hold shorter.
+func remember(secrets []secret, text string) []secret {
+	if slices.ContainsFunc(secrets, func(s secret) bool { return s.text == text }) {
+		return secrets
 	}
-	slices.SortStableFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	secrets = append(secrets, newSecret(text))
+	slices.SortStableFunc(secrets, func(a, b secret) int { return cmp.Compare(len(b.text), len(a.text)) })
 	return secrets
 }
 
-func (s *Secrets) addCredential(secret string) { s.credentials = remember(s.credentials, secret) }
+func (s *Secrets) addCredential(text string) { s.credentials = remember(s.credentials, text) }
 
 // place matches an address or a path, which answers hold as ordinary data.
 var place = regexp.MustCompile(`://|^[/.~]|^sqlite:|^[a-z0-9.-]+(\.[a-z]{2,6}|\.\d+|:\d+)$|^localhost$`)
 
 // addSetting adds a value from the environment or a file. Nothing says which of those are
-// credentials, so all count as one but places. Of a URL, so do the long parts of its path.
+// credentials, so all count as one but places. Of a URL, so do the long parts of its path
+// and query.
 func (s *Secrets) addSetting(text string) {
 	s.settings = remember(s.settings, text)
 	if !place.MatchString(text) {
 		s.addCredential(text)
 	} else if address, err := url.Parse(text); err == nil && address.Host != "" {
-		for segment := range strings.SplitSeq(address.Path, "/") {
-			if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") {
-				s.addCredential(segment)
+		parts := strings.Split(address.Path, "/")
+		for _, values := range address.Query() {
+			parts = append(parts, values...)
+		}
+		for _, part := range parts {
+			if len(part) >= shortestKey && strings.ContainsAny(part, "0123456789") {
+				s.addCredential(part)
 			}
 		}
 	}
@@ -91,8 +100,12 @@ func (s *Secrets) addLogin(user, password string) {
 
 // addURL adds the credentials in an address.
 func (s *Secrets) addURL(address *url.URL) {
-	if password, ok := address.User.Password(); ok {
-		s.addLogin(address.User.Username(), password)
+	if login := address.User; login != nil {
+		password, _ := login.Password()
+		s.addLogin(login.Username(), password)
+		if password == "" && strings.HasPrefix(address.Scheme, "http") {
+			s.addCredential(login.Username()) // some services take an API key as the user
+		}
 	}
 	for name, values := range address.Query() {
 		if IsCredential(name) {
