@@ -51,7 +51,7 @@ func (d *decoder) load(path string) (*Config, error) {
 		(&checker{Config: cfg, decoder: d}).check()
 	}
 	if len(d.problems) > 0 {
-		return nil, d.problems.sorted()
+		return nil, cfg.Secrets.hideIn(d.problems).sorted()
 	}
 	return cfg, nil
 }
