@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -32,15 +33,30 @@ func arithmetic(exact func(a, b decimal.Decimal) decimal.Decimal, other func(a, 
 		if a, b, ok := decimals(args); ok {
 			return value.FromDecimal(exact(a, b)), nil
 		}
+		if err := tooLong(args); err != nil {
+			return nil, err
+		}
 		return other(args[0], args[1]), nil
 	}
+}
+
+// tooLong returns an error if one of the values is a number that arithmetic doesn't take.
+func tooLong(args []any) error {
+	for _, arg := range args {
+		if number, ok := arg.(value.Number); ok {
+			if _, fits := value.Decimal(number); !fits {
+				return fmt.Errorf("a number has more than %d digits", value.MaxDigits)
+			}
+		}
+	}
+	return nil
 }
 
 func division(exact func(a, b decimal.Decimal) decimal.Decimal) function {
 	return func(args ...any) (any, error) {
 		a, b, ok := decimals(args)
 		if !ok {
-			return nil, fmt.Errorf("can't divide %s by %s", value.Kind(args[0]), value.Kind(args[1]))
+			return nil, cmp.Or(tooLong(args), fmt.Errorf("can't divide %s by %s", value.Kind(args[0]), value.Kind(args[1])))
 		}
 		if b.IsZero() {
 			return nil, errors.New("division by zero")

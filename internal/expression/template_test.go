@@ -105,7 +105,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		`${ input.none[0] }`:          "can't read item 0 of null; write ?.[0]",
 		`${ input.qty / 0 }`:          "division by zero",
 		`${ input.name + 1 }`:         "string + int",
-		`${ input.huge + 1 }`:         "invalid operation",
+		`${ input.huge + 1 }`:         "more than 1000 digits",
 		`${ input.`:                   "has no closing }",
 		`${ }`:                        "is empty",
 		`${ 1 + }`:                    "unexpected token",

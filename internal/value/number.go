@@ -12,9 +12,9 @@ import (
 // Number is a JSON number that neither int nor float64 would write back the same, such as 19.990.
 type Number string
 
-// maxDigits bounds the length and the exponent of numbers that arithmetic takes. Without it,
+// MaxDigits bounds the length and the exponent of numbers that arithmetic takes. Without it,
 // 1e999999999 + 1 would need a gigabyte.
-const maxDigits = 1000
+const MaxDigits = 1000
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
@@ -48,9 +48,9 @@ func Decimal(v any) (decimal.Decimal, bool) {
 			return decimal.NewFromFloat(v), true
 		}
 	case Number:
-		if len(v) <= maxDigits {
+		if len(v) <= MaxDigits {
 			d, err := decimal.NewFromString(string(v))
-			return d, err == nil && max(d.Exponent(), -d.Exponent()) <= maxDigits
+			return d, err == nil && max(d.Exponent(), -d.Exponent()) <= MaxDigits
 		}
 	}
 	return decimal.Decimal{}, false
