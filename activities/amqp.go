@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/Azure/go-amqp"
 	"golang.org/x/sync/semaphore"
@@ -36,13 +37,10 @@ func (d *amqpDriver) call(ctx context.Context, call job.Call) (any, error) {
 		return nil, fmt.Errorf("%s is now a broker, and the step has no address; restart the job", call.Connector)
 	}
 	sender, connection, err := d.sender(ctx, call.AMQP.Address)
-	var state amqp.DeliveryState
-	if err == nil {
-		var receipt amqp.SendReceipt
-		if receipt, err = sender.SendWithReceipt(ctx, broker.Write(call), nil); err == nil {
-			state, err = receipt.Wait(ctx)
-		}
+	if err != nil {
+		return nil, d.failed(call, connection, err)
 	}
+	state, err := deliver(ctx, sender, broker.Write(call))
 	if err != nil {
 		return nil, d.failed(call, connection, err)
 	}
@@ -54,9 +52,20 @@ func (d *amqpDriver) call(ctx context.Context, call job.Call) (any, error) {
 			return nil, transient(fmt.Errorf("%s rejected the message: %s", call.Connector, broker.Explain(state.Error)))
 		}
 	}
-	// The library's Send would call a message that went to no queue sent.
 	return nil, transient(fmt.Errorf("%s has no queue that takes the message for %s", call.Connector, call.AMQP.Address))
 }
+
+// deliver returns what the broker did with a message. The library's Send would call one that went to no queue sent.
+func deliver(ctx context.Context, sender *amqp.Sender, m *amqp.Message) (amqp.DeliveryState, error) {
+	receipt, err := sender.SendWithReceipt(ctx, m, nil)
+	if err != nil {
+		return nil, err
+	}
+	return receipt.Wait(ctx)
+}
+
+// lasting are the refusals that another attempt would get again.
+var lasting = []amqp.ErrCond{amqp.ErrCondMessageSizeExceeded, amqp.ErrCondInvalidField, amqp.ErrCondNotFound}
 
 // failed drops the connection, which the next attempt makes anew.
 func (d *amqpDriver) failed(call job.Call, connection *broker.Connection, err error) error {
@@ -67,9 +76,10 @@ func (d *amqpDriver) failed(call job.Call, connection *broker.Connection, err er
 	if refusal == nil {
 		return transient(fmt.Errorf("%s can't be reached: %w", call.Connector, err))
 	}
+	// The session is shared, so what ended it may have been another call's fault.
 	_, ofOthers := errors.AsType[*amqp.SessionError](err)
 	err = fmt.Errorf("%s refused the message for %s: %s", call.Connector, call.AMQP.Address, broker.Explain(err))
-	if condition := refusal.Condition; !ofOthers && (condition == amqp.ErrCondMessageSizeExceeded || condition == amqp.ErrCondInvalidField || condition == amqp.ErrCondNotFound) {
+	if !ofOthers && slices.Contains(lasting, refusal.Condition) {
 		return err
 	}
 	return transient(err)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -57,6 +58,15 @@ agents:
     public: true
     steps:
       - {call: secure, address: orders, subject: new, properties: {Region: EU}, body: "${ input }"}
+  publish-later:
+    public: true
+    steps:
+      - {id: c, call: broker, mode: queue, address: orders, subject: late, properties: {Region: US, Api-Key: sent-key}, body: "${ input }"}
+    output: ${ steps.c.job }
+  line:
+    consume: {connector: broker, address: line}
+    order_by: all
+    steps: [{call: out, path: /line, body: "${ input }"}]
   misaddressed:
     public: true
     steps: [{call: broker, address: "/queues/${ input.queue }"}]
@@ -81,6 +91,13 @@ func eventMessage(name string, n int) *amqp.Message {
 
 func brokerMessage(id string, body any) *amqp.Message {
 	return &amqp.Message{Header: &amqp.MessageHeader{Durable: true}, Properties: &amqp.MessageProperties{MessageID: id}, Value: body}
+}
+
+// noiseMessage is JSON of about a size, which hardly compresses.
+func noiseMessage(size int) string {
+	noise := make([]byte, size/4*3)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	return string(value.JSON(value.Bytes(noise)))
 }
 
 // publish returns once the broker has confirmed the messages.
@@ -176,9 +193,7 @@ func TestBroker(t *testing.T) {
 	})
 
 	t.Run("JSON goes out and comes in", func(t *testing.T) {
-		noise := make([]byte, 3<<20)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-		publish(t, rabbit, "orders", brokerMessage("huge", string(value.JSON(value.Bytes(noise)))), brokerMessage("cut", `{"id":`))
+		publish(t, rabbit, "orders", brokerMessage("huge", noiseMessage(4<<20)), brokerMessage("cut", `{"id":`))
 		sent := hub.Await(hub.Send("publish", `{"id":9007199254740993,"price":19.990}`), job.Done)
 		got := hub.Job(hub.AwaitJobs("agent=orders&status=done", 1)[0].ID)
 		require.Equal(t, sent.ID+".1", got.Key)
@@ -191,11 +206,62 @@ func TestBroker(t *testing.T) {
 		require.Contains(t, hub.Await(hub.Send("misaddressed", `{"queue":"a/b"}`), job.Broken).Error.Message, "/queues/a%2Fb: amqp:not-found")
 	})
 
+	t.Run("a message can be queued", func(t *testing.T) {
+		sent := hub.Await(queuedBy(hub, hub.Send("publish-later", `{"price":19.990}`)), job.Done)
+		key := value.Text(sent.Output.Value().(*value.Object).Get("message_id"))
+		got := hub.Job(hub.AwaitJobs("agent=orders&status=done&key="+key, 1)[0].ID)
+		require.Equal(t, `[{"price":19.990},"late","US"]`, string(got.Output))
+		requireNowhere(t, hub, got.ID, "sent-key")
+	})
+
+	t.Run("messages that are too large stop no others, and don't fill memory", func(t *testing.T) {
+		// More than the consumer asks for ahead.
+		count, huge := hubtest.Scale(10, 100), noiseMessage(hubtest.Scale(5<<19, 15<<20))
+		before := memoryOf(hub, "VmHWM")
+		for n := range count {
+			publish(t, rabbit, "orders", brokerMessage(fmt.Sprint("huge", n), huge))
+		}
+		publish(t, rabbit, "orders", brokerMessage("behind", `{}`))
+		hub.AwaitJobs("key=behind&status=done", 1)
+		hub.AwaitJobs("agent=orders&status=broken", 2+count)
+		if !hubtest.Race {
+			require.Less(t, memoryOf(hub, "VmHWM")-before, 800)
+		}
+	})
+
+	t.Run("two processes keep the order, and one takes over from the other", func(t *testing.T) {
+		var want []string
+		sendMore := func() {
+			var messages []*amqp.Message
+			for range 30 {
+				want = append(want, strconv.Itoa(len(want)))
+				messages = append(messages, brokerMessage(want[len(want)-1], want[len(want)-1]))
+			}
+			publish(t, rabbit, "line", messages...)
+			hubtest.Eventually(t, "the calls", func() bool { return len(firstArrivals(receiver, "/line")) == len(want) })
+			require.Equal(t, want, firstArrivals(receiver, "/line"))
+		}
+		const consuming = "agent=line address=line"
+		hub.AwaitOutput(t, consuming)
+		config, err := os.ReadFile(filepath.Join(hub.Dir, "undercover.yaml"))
+		require.NoError(t, err)
+		hub.WriteFile("other.yaml", string(config))
+		other := hub.Join("--only", "api", "-c", "other.yaml")
+		other.AwaitOutput(t, "agent=orders address=orders")
+		sendMore()
+
+		reloading(t, hub, "config reloaded", func() {
+			reloadByRename(t, hub, strings.Replace(string(config), "order_by: all", "enabled: false", 1))
+		})
+		sendMore()
+		require.Contains(t, other.Output.String(), consuming)
+	})
+
 	t.Run("a password that fails is told nowhere", func(t *testing.T) {
 		id := hub.Operate(http.MethodPost, "/agents/locked-out/run", "").Jobs()[0].ID
 		failed := hub.Await(id, job.Broken)
 		require.Contains(t, failed.Error.Message, "locked-out can't be reached")
 		hub.AwaitOutput(t, "agent=locked-out error=")
-		require.NotContains(t, hub.Output.String()+string(job.Marshal(failed)), "broker-password")
+		requireNowhere(t, hub, id, "broker-password")
 	})
 }

@@ -61,20 +61,22 @@ func (c *Connection) Closed() bool {
 	}
 }
 
-// Receiver takes up to credit messages at a time. Where the broker makes a queue on first use,
-// it asks for one that outlives a restart.
-func (c *Connection) Receiver(ctx context.Context, address string, credit int32) (*amqp.Receiver, error) {
+// Receiver gets as many messages as its IssueCredit asks for. Where the broker makes a queue on
+// first use, it asks for one that outlives a restart.
+func (c *Connection) Receiver(ctx context.Context, address string) (*amqp.Receiver, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	return c.Session.NewReceiver(ctx, address, &amqp.ReceiverOptions{
-		Credit: credit, SourceDurability: amqp.DurabilityConfiguration, SourceCapabilities: []string{"queue"},
+		Credit: -1, SourceDurability: amqp.DurabilityConfiguration, SourceCapabilities: []string{"queue"},
 		RequestedSenderSettleMode: amqp.SenderSettleModeUnsettled.Ptr(),
 	})
 }
 
 // Sender sends messages that the broker confirms.
 func (c *Connection) Sender(ctx context.Context, address string) (*amqp.Sender, error) {
-	return c.Session.NewSender(ctx, address, &amqp.SenderOptions{TargetDurability: amqp.DurabilityConfiguration, TargetCapabilities: []string{"queue"}})
+	return c.Session.NewSender(ctx, address, &amqp.SenderOptions{
+		TargetDurability: amqp.DurabilityConfiguration, TargetCapabilities: []string{"queue"},
+	})
 }
 
 // Explain words a broker's error for people.
@@ -89,9 +91,11 @@ func Explain(err error) string {
 func Refusal(err error) *amqp.Error {
 	if link, ok := errors.AsType[*amqp.LinkError](err); ok {
 		return link.RemoteErr
-	} else if session, ok := errors.AsType[*amqp.SessionError](err); ok {
+	}
+	if session, ok := errors.AsType[*amqp.SessionError](err); ok {
 		return session.RemoteErr
-	} else if conn, ok := errors.AsType[*amqp.ConnError](err); ok {
+	}
+	if conn, ok := errors.AsType[*amqp.ConnError](err); ok {
 		return conn.RemoteErr
 	}
 	refusal, _ := errors.AsType[*amqp.Error](err)

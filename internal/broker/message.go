@@ -16,31 +16,46 @@ import (
 	"github.com/undercover/undercover/internal/wire"
 )
 
+// defaultPriority is AMQP's. The library would send its zero value, which is the lowest.
+const defaultPriority = 4
+
 // Write makes the durable message for a call. Its id is the call's key, and so the same on every attempt.
 func Write(call job.Call) *amqp.Message {
 	data, contentType := wire.Write(call.Body)
-	m := &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Properties: &amqp.MessageProperties{MessageID: call.Key}, Data: [][]byte{data}}
+	m := &amqp.Message{
+		Header:                &amqp.MessageHeader{Durable: true, Priority: defaultPriority},
+		Properties:            &amqp.MessageProperties{MessageID: call.Key},
+		ApplicationProperties: properties(call.AMQP.Properties),
+		Data:                  [][]byte{data},
+	}
 	if contentType != "" {
 		m.Properties.ContentType = new(cmp.Or(call.BodyType, contentType))
 	}
 	if call.AMQP.Subject != "" {
 		m.Properties.Subject = &call.AMQP.Subject
 	}
-	if properties, ok := call.AMQP.Properties.Value().(*value.Object); ok {
-		m.ApplicationProperties = map[string]any{}
-		for name, v := range properties.All() {
-			switch v := v.(type) {
-			case nil:
-			case bool, float64:
-				m.ApplicationProperties[name] = v
-			case int:
-				m.ApplicationProperties[name] = int64(v)
-			default:
-				m.ApplicationProperties[name] = value.Text(v)
-			}
+	return m
+}
+
+// properties leaves out those that are null. AMQP allows only simple values, so the rest become text.
+func properties(stored value.Doc) map[string]any {
+	fields, ok := stored.Value().(*value.Object)
+	if !ok {
+		return nil
+	}
+	simple := map[string]any{}
+	for name, v := range fields.All() {
+		switch v := v.(type) {
+		case nil:
+		case bool, float64:
+			simple[name] = v
+		case int:
+			simple[name] = int64(v)
+		default:
+			simple[name] = value.Text(v)
 		}
 	}
-	return m
+	return simple
 }
 
 // Read returns a message's body, and an event that holds the rest of it. Application properties

@@ -11,13 +11,24 @@ import (
 )
 
 // source is all that a consumer's link depends on. The rest of the config is read for each message.
-type source struct{ agent, connector, address string }
+type source struct {
+	agent, connector, address string
+	// ordered is set if the order of its messages may count.
+	ordered bool
+}
 
 func sourceOf(cfg *config.Config, a *config.Agent) (source, bool) {
 	if a == nil || a.Consume == nil || !a.IsEnabled() {
 		return source{}, false
 	}
-	return source{a.Name, cfg.Connectors[a.Consume.Connector].Fingerprint(), a.Consume.Address}, true
+	// Any eventmsg may name a sync queue.
+	ordered := a.Consume.HandsOn() || keepsOrder(a, cfg.Queues[a.Queue])
+	return source{a.Name, cfg.Connectors[a.Consume.Connector].Fingerprint(), a.Consume.Address, ordered}, true
+}
+
+// keepsOrder reports whether an agent's jobs run in order on a queue, which may be nil.
+func keepsOrder(a *config.Agent, queue *config.Queue) bool {
+	return a.OrderBy != nil || queue != nil && queue.Sync()
 }
 
 // Run consumes for the agents of the config in force until ctx ends, and returns once the messages

@@ -1,0 +1,84 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/starter"
+)
+
+// store makes the message's jobs, or a broken job if it is refused. It reports false, with no
+// error, for one that is too large to store: the broker keeps that.
+func (c *consumer) store(ctx context.Context, m *starter.Message, sub starter.Submission, refused error) (bool, error) {
+	if refused == nil {
+		refused = c.persistently(ctx, func() error { return c.submit(ctx, sub) })
+	}
+	if !final(refused) {
+		return refused == nil, refused
+	}
+	if err := c.keep(ctx, m, refused.Error()); !final(err) {
+		return err == nil, err
+	}
+	cause := fmt.Sprintf("A message of %d KiB is too large to store, and stays at the broker, unacknowledged. %v", len(m.Data)>>10, refused)
+	return false, c.keep(ctx, standIn(m), cause)
+}
+
+// submit waits for room, as a broker can't be told to come back later.
+func (c *consumer) submit(ctx context.Context, sub starter.Submission) error {
+	for _, a := range sub.Agents {
+		if err := c.hub.Parts().Load.Wait(ctx, a.Name); err != nil {
+			return err
+		}
+	}
+	_, err := c.hub.Submit(ctx, sub)
+	return err
+}
+
+// standIn is kept in place of a message that is too large. Its id is the same on every delivery.
+func standIn(m *starter.Message) *starter.Message {
+	id := job.Digest(m.Event.Fields["message_id"], string(m.Data))
+	return &starter.Message{
+		Config: m.Config, Agent: m.Agent, Data: []byte("(too large to store)"),
+		Event: job.Event{Time: m.Event.Time, Fields: job.Fields("message_id", id)},
+	}
+}
+
+func (c *consumer) keep(ctx context.Context, m *starter.Message, cause string) error {
+	return c.persistently(ctx, func() error {
+		id, err := c.hub.Keep(ctx, m, cause)
+		if err == nil {
+			c.logger.Warn("a message can't be taken", "job", id, "error", cause)
+		}
+		return err
+	})
+}
+
+// final reports whether an error is a refusal that trying again won't change.
+func final(err error) bool {
+	refusal, ok := errors.AsType[*starter.Refusal](err)
+	return ok && refusal.Reason != starter.Overloaded && refusal.Reason != starter.Unavailable
+}
+
+// persistently tries until it succeeds, is refused for good, or ctx ends.
+func (c *consumer) persistently(ctx context.Context, try func() error) error {
+	for between := pause(0); ; {
+		var err error
+		if c.room != nil {
+			err = c.room()
+		}
+		if err == nil {
+			err = try()
+		}
+		if err == nil || final(err) {
+			return err
+		}
+		if between == 0 && ctx.Err() == nil {
+			c.logger.Warn("a message can't be stored yet; trying again", "error", err)
+		}
+		if !between.wait(ctx) {
+			return ctx.Err()
+		}
+	}
+}
