@@ -89,7 +89,20 @@ connectors:
     outbox: {keep_done: false, keep_broken: false}
   echo:
     command: [echo]
+  db:
+    sql: sqlite:outbox.db
 agents:
+  insert:
+    steps:
+      - id: c
+        call: db
+        mode: queue
+        sql:
+          - insert into names values (${ input.name })
+          - select name from names
+    output: ${ steps.c.job }
+  create:
+    steps: [{call: db, sql: create table names (name text)}]
   one:
     steps:
       - id: c
@@ -140,10 +153,8 @@ func TestQueuedCalls(t *testing.T) {
 		}
 	})
 	bodies := func(uri string) (bodies []string) {
-		for _, call := range receiver.Calls() {
-			if call.URI == uri {
-				bodies = append(bodies, call.Body)
-			}
+		for _, call := range callsTo(receiver, uri) {
+			bodies = append(bodies, call.Body)
 		}
 		return bodies
 	}
@@ -192,6 +203,13 @@ func TestQueuedCalls(t *testing.T) {
 		require.Nil(t, hub.Await(queuedBy(hub, hub.Send("forgetful", `"good"`)), job.Removed).Error)
 		require.Equal(t, 422, hub.Await(queuedBy(hub, hub.Send("forgetful", `"bad"`)), job.Removed).Error.Status)
 		require.Contains(t, hub.Output.String(), "keep_broken is false")
+	})
+	t.Run("a statement can be queued, and keeps its values apart", func(t *testing.T) {
+		id := queuedBy(hub, hub.Send("insert", `{"name":"'); drop table names; --"}`))
+		require.Contains(t, hub.Await(id, job.Broken).Error.Message, "no such table")
+		hub.Await(hub.Send("create", ""), job.Done)
+		hub.Must(http.MethodPost, "/jobs/"+id+"/requeue", "", nil)
+		require.Contains(t, outputOf(hub, id), `"rows":[{"name":"'); drop table names; --"}]`)
 	})
 	t.Run("a command can be queued", func(t *testing.T) {
 		done := hub.Await(queuedBy(hub, hub.Send("echo", `{"word":"hello"}`)), job.Done)
