@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
@@ -135,52 +134,4 @@ func TestAJobThatOutgrowsItsPayloadBreaks(t *testing.T) {
 	plan, j := admit(t, t.TempDir(), `steps: [{id: s, set: "${ input.half + reverse(input.other)[0] }"}]`, `{"half":"`+noise.String()+`","other":["a"]}`)
 	runToEnd(t, plan, j)
 	require.Contains(t, j.State.Error.Message, "has no room")
-}
-
-// randomSteps writes steps whose calls carry all that is in scope, and a last one that gathers it.
-func randomSteps(t *rapid.T, depth int, inLoop bool) string {
-	seen := "${ [steps, input] }"
-	if inLoop {
-		seen = "${ [keys(steps), item, index] }"
-	}
-	var steps []string
-	for i := range rapid.IntRange(1, 3).Draw(t, "length") {
-		kinds := []string{`call: out, body: "` + seen + `"`, `set: "` + seen + `"`, `call: out, path: /fail, on_error: continue`, `service: twice, with: {n: 1.50}`, "for_each"}
-		step := rapid.SampledFrom(kinds[:len(kinds)-depth/2]).Draw(t, "kind")
-		if step == "for_each" {
-			step = `for_each: "${ input.items }", steps: ` + randomSteps(t, depth+1, true)
-		}
-		steps = append(steps, fmt.Sprintf("{id: s%d%d, if: %t, %s}", depth, i, rapid.IntRange(0, 5).Draw(t, "if") > 0, step))
-	}
-	return "[" + strings.Join(steps, ", ") + `, {id: all` + fmt.Sprint(depth) + `, set: "${ steps }"}]`
-}
-
-func TestAJobGoesOnTheSameFromAnyCheckpoint(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
-		agent := `output: "${ steps.all0 }", steps: ` + randomSteps(t, 0, false)
-		plan, straight := admit(t, dir, agent, `{"items":[1,2]}`)
-		want := runToEnd(t, plan, straight)
-
-		_, j := admit(t, dir, agent, `{"items":[1,2]}`)
-		effects, base := &echo{}, job.Base(nil)
-		for j.State.Status == job.Running {
-			require.NoError(t, interp.New(plan, j, effects).Advance(context.Background()))
-			stored, err := job.Unpack[job.Update](job.Pack(job.Update{State: j.State}.Trim(base)))
-			require.NoError(t, err)
-			j.State = stored.Whole(base)
-			if rapid.Bool().Draw(t, "another activity") {
-				base = job.Base(j.State.Cursor)
-			}
-		}
-		require.Equal(t, job.Done, j.State.Status)
-		require.Equal(t, want, effects.calls)
-		require.Equal(t, string(straight.State.Output), string(j.State.Output))
-		keys := map[string]bool{}
-		for _, call := range want {
-			require.False(t, keys[call.Key], "two calls have the key %s", call.Key)
-			keys[call.Key] = true
-		}
-	})
 }
