@@ -36,13 +36,13 @@ func (m *Message) event() job.Event {
 
 // Read picks the message's agents. Its id is the key against duplicates.
 func (m *Message) Read() (sub Submission, err error) {
+	if len(m.Data) > job.MaxEventBytes {
+		return sub, Refuse(TooLarge, "An event may have %d MiB.", job.MaxEventBytes>>20)
+	}
 	from, event := m.Agent.Consume, m.event()
-	switch {
-	case len(m.Data) > job.MaxEventBytes:
-		err = Refuse(TooLarge, "An event may have %d MiB.", job.MaxEventBytes>>20)
-	case from.HandsOn():
+	if from.HandsOn() {
 		sub, err = ReadEventMsg(m.Config, event.ContentType(), m.Data, true)
-	default:
+	} else {
 		sub = Submission{Config: m.Config, Agents: []*config.Agent{m.Agent}, Arrivals: make([]*interp.Arrival, 1)}
 		sub.Arrivals[0], err = NewArrival(event.ContentType(), m.Data)
 	}

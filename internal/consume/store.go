@@ -18,8 +18,11 @@ func (c *consumer) store(ctx context.Context, m *starter.Message, sub starter.Su
 	if !final(refused) {
 		return refused == nil, refused
 	}
-	if err := c.keep(ctx, m, refused.Error()); !final(err) {
-		return err == nil, err
+	// Finding out whether a larger one compresses enough would take many times its size in memory.
+	if len(m.Data) <= job.MaxEventBytes {
+		if err := c.keep(ctx, m, refused.Error()); !final(err) {
+			return err == nil, err
+		}
 	}
 	cause := fmt.Sprintf("A message of %d KiB is too large to store, and stays at the broker, unacknowledged. %v", len(m.Data)>>10, refused)
 	return false, c.keep(ctx, standIn(m), cause)
