@@ -225,7 +225,7 @@ func TestBroker(t *testing.T) {
 		hub.AwaitJobs("key=behind&status=done", 1)
 		hub.AwaitJobs("agent=orders&status=broken", 2+count)
 		if !hubtest.Race {
-			require.Less(t, memoryOf(hub, "VmHWM")-before, 800)
+			require.Less(t, memoryOf(hub, "VmHWM")-before, 600)
 		}
 	})
 
