@@ -13,6 +13,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/wire"
@@ -22,6 +23,8 @@ import (
 const (
 	// maxReading bounds the bodies in memory at once. Parsed, they take several times as much.
 	maxReading = 48 << 20
+	// smallBody is read whatever the others hold, so that a few slow senders of large ones keep no webhook out.
+	smallBody = 64 << 10
 	// bodyTimeout is how long a sender may take over its body.
 	bodyTimeout = time.Minute
 )
@@ -72,7 +75,7 @@ type meter struct {
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.source.Read(p)
 	m.count += int64(n)
-	if m.server.reading.Add(int64(n)) > maxReading {
+	if m.server.reading.Add(int64(n)) > maxReading && m.count > smallBody {
 		return n, starter.Refuse(starter.Overloaded, "The hub is reading as much as it can hold. Send the event again shortly.")
 	}
 	if m.count > job.MaxEventBytes {
@@ -122,6 +125,6 @@ func eventQuery(query string) string {
 		if _, err := parseWait(text); name == "wait" && err == nil {
 			return true
 		}
-		return slices.Contains([]string{"access_token", "api_key", "apikey", "client_secret", "password", "secret", "sig", "token"}, strings.ToLower(name))
+		return config.IsCredential(name) && !strings.EqualFold(name, "key") // which more often names a record
 	}), "&")
 }

@@ -136,7 +136,7 @@ func TestEvents(t *testing.T) {
 	})
 
 	t.Run("any request, without its credentials", func(t *testing.T) {
-		response := hub.Inbound(http.MethodPut, "/http/hook/more?a=1&b=2&wait=1m&api_key=canary&token=canary", `{"b":3}`,
+		response := hub.Inbound(http.MethodPut, "/http/hook/more?a=1&b=2&wait=1m&api_key=canary&token=canary&auth_token=canary&api-key=canary", `{"b":3}`,
 			"Authorization", "Bearer canary", "Cookie", "s=canary", "X-Api-Key", "canary", "X-Kind", "k")
 		require.JSONEq(t, `{"input":{"a":"1","b":3},"method":"PUT","path":"/http/hook/more",
 			"headers":["accept-encoding","content-length","content-type","user-agent","x-kind"]}`, string(response.Jobs()[0].Output))

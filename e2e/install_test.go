@@ -23,16 +23,18 @@ func installRun(t *testing.T, dir string, env []string, program string, args ...
 
 func TestInstalledCopiesRunOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
-	if hubtest.Scale(0, 1) == 0 {
-		t.Skip("it links the program twice; set UNDERCOVER_TEST_FULL")
-	}
+	hubtest.Slow(t, "it links the program twice")
+	// The repository is one commit of the files as they are now.
+	origin := filepath.Join(t.TempDir(), "undercover.git")
+	inOrigin := []string{"GIT_DIR=" + origin, "GIT_WORK_TREE=" + hubtest.Root()}
+	installRun(t, "", nil, "git", "init", "--quiet", "--bare", origin)
+	installRun(t, hubtest.Root(), inOrigin, "git", "add", "--all")
+	installRun(t, hubtest.Root(), inOrigin, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", "test")
 	goEnv := func(name string) string { return installRun(t, hubtest.Root(), nil, "go", "env", name) }
 
 	t.Run("go install", func(t *testing.T) {
 		bin := t.TempDir()
-		commit := installRun(t, hubtest.Root(), nil, "git", "rev-parse", "HEAD")
-		origin := filepath.Join(t.TempDir(), "undercover.git")
-		installRun(t, "", nil, "git", "clone", "--quiet", "--bare", hubtest.Root(), origin)
+		commit := installRun(t, hubtest.Root(), inOrigin, "git", "rev-parse", "HEAD")
 		installRun(t, bin, []string{
 			"GOBIN=" + bin, "GOPRIVATE=" + modulePath,
 			// The dependencies come from the module cache, so nothing leaves the machine.
@@ -47,7 +49,7 @@ func TestInstalledCopiesRunOutsideTheCheckout(t *testing.T) {
 		name := "undercover-v0.0.1-test-" + runtime.GOOS + "-" + runtime.GOARCH
 		// With the machine's own settings, the build cache serves.
 		installRun(t, dist, []string{
-			"DIST=" + dist, "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH, "CGO_ENABLED=" + goEnv("CGO_ENABLED"), "GOFLAGS=" + goEnv("GOFLAGS"),
+			inOrigin[0], inOrigin[1], "DIST=" + dist, "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH, "CGO_ENABLED=" + goEnv("CGO_ENABLED"), "GOFLAGS=" + goEnv("GOFLAGS"),
 		}, filepath.Join(hubtest.Root(), "scripts", "release.sh"), "v0.0.1-test")
 		installRun(t, dist, nil, "shasum", "--check", "SHA256SUMS")
 		installRun(t, dist, nil, "tar", "-x", "-f", name+".tar.gz")

@@ -114,11 +114,11 @@ func TestLimits(t *testing.T) {
 		hub.AwaitJobs("agent=fine", 1)
 		require.Empty(t, hub.Jobs("agent=refused"))
 	})
-	// These take their 15 seconds and their minute.
-	if hubtest.Scale(0, 1) == 1 {
+	t.Run("slow senders", func(t *testing.T) {
+		hubtest.Slow(t, "it waits for a minute")
 		require.NotContains(t, <-slowHead, "HTTP/1.1 2")
 		require.Regexp(t, `(?s)^HTTP/1.1 400 .*didn't arrive within 1m`, <-slowBody)
-	}
+	})
 }
 
 func refusedRequests(t *testing.T, hub *hubtest.Hub) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,16 +33,20 @@ var record = flag.String("record", "", "record a data folder and its histories u
 const storedConfig = `
 connectors:
   out: {http: "${ env.RECEIVER }", retry: {delay: 1h, for: 9999d}}
+  broker: {amqp: "amqp://${ env.NO_BROKER }"}
 agents:
   paused: {queue: SYNC_QUEUE_1, steps: [{call: out, path: /paused, body: "${ input }"}]}
   ordered: {order_by: "${ input.by }", steps: [{call: out, path: /ordered}, {call: out, path: "/${ input.path }"}]}
   looping: {steps: [{for_each: [fine, down, fine], steps: [{call: out, path: "/${ item }"}]}]}
   waiting: {steps: [{id: w, wait: answer, correlate: x}], output: "${ steps.w.body }"}
   answer: {correlate: x}
+  listener: {consume: {connector: broker, address: events, format: eventmsg}}
   nightly: {schedule: {every: 3650d}, output: 1}
 `
 
 const storedBacklog = 1100
+
+var workflowTypes = []string{job.RunWorkflow, job.QueueWorkflow, job.PageWorkflow, job.MailboxWorkflow, job.TickWorkflow, job.ConsumerWorkflow}
 
 // TestRecordARelease makes what later releases are tested against. It runs only with -record.
 func TestRecordARelease(t *testing.T) {
@@ -53,7 +58,7 @@ func TestRecordARelease(t *testing.T) {
 			w.WriteHeader(status)
 		}
 	})
-	hub := hubtest.Start(t, storedConfig, "RECEIVER", receiver.URL, "UNDERCOVER_RETENTION", "9999d")
+	hub := hubtest.Start(t, storedConfig, "RECEIVER", receiver.URL, "NO_BROKER", hubtest.FreeAddress(t), "UNDERCOVER_RETENTION", "9999d")
 	hub.Run("queues", "pause", "SYNC_QUEUE_1")
 	ndjson(t, hub, "paused", storedBacklog, func(n int) string { return fmt.Sprint(n) })
 	ordered := ndjson(t, hub, "ordered", 3, func(n int) string { return fmt.Sprintf(`{"by":%d,"path":%q}`, n%2, []string{"bad", "fine", "fine"}[n]) })
@@ -68,7 +73,7 @@ func TestRecordARelease(t *testing.T) {
 	var listed *workflowservice.ListWorkflowExecutionsResponse
 	hubtest.Eventually(t, "a workflow of every type", func() bool {
 		listed, _ = temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
-		return strings.Contains(listed.String(), job.PageWorkflow) && strings.Contains(listed.String(), job.MailboxWorkflow)
+		return !slices.ContainsFunc(workflowTypes, func(kind string) bool { return !strings.Contains(listed.String(), kind) })
 	})
 	dir := filepath.Join("testdata", "releases", *record)
 	require.NoError(t, os.MkdirAll(dir, 0o755))
@@ -122,7 +127,7 @@ func TestStoredHistoriesReplay(t *testing.T) {
 	t.Parallel()
 	replayer := sdkworker.NewWorkflowReplayer()
 	worker.RegisterWorkflows(replayer)
-	for _, kind := range []string{job.RunWorkflow, job.QueueWorkflow, job.PageWorkflow, job.MailboxWorkflow, job.TickWorkflow} {
+	for _, kind := range workflowTypes {
 		eachStored(t, kind+"-*.json.gz", func(t *testing.T, content io.Reader) {
 			history, err := client.HistoryFromJSON(content, client.HistoryJSONOptions{})
 			require.NoError(t, err)
@@ -138,7 +143,7 @@ func TestAStoredDataFolderOpens(t *testing.T) {
 	t.Parallel()
 	eachStored(t, "data.tar.gz", func(t *testing.T, content io.Reader) {
 		receiver := hubtest.NewReceiver(t, nil)
-		hub := hubtest.New(t, storedConfig, "RECEIVER", receiver.URL, "UNDERCOVER_RETENTION", "9999d")
+		hub := hubtest.New(t, storedConfig, "RECEIVER", receiver.URL, "NO_BROKER", hubtest.FreeAddress(t), "UNDERCOVER_RETENTION", "9999d")
 		archive := tar.NewReader(content)
 		for header, err := archive.Next(); err != io.EOF; header, err = archive.Next() { //nolint:errorlint // Next returns it unwrapped.
 			require.NoError(t, err)

@@ -125,11 +125,12 @@ type WorkflowRegistry interface {
 // RegisterWorkflows registers the hub's workflows, which is all that replaying their histories takes.
 func RegisterWorkflows(registry WorkflowRegistry) {
 	for name, function := range map[string]any{
-		job.RunWorkflow:     workflows.Run,
-		job.QueueWorkflow:   workflows.Queue,
-		job.PageWorkflow:    workflows.Page,
-		job.TickWorkflow:    workflows.Tick,
-		job.MailboxWorkflow: workflows.Mailbox,
+		job.RunWorkflow:      workflows.Run,
+		job.QueueWorkflow:    workflows.Queue,
+		job.PageWorkflow:     workflows.Page,
+		job.TickWorkflow:     workflows.Tick,
+		job.MailboxWorkflow:  workflows.Mailbox,
+		job.ConsumerWorkflow: workflows.Consumer,
 	} {
 		registry.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name, DisableAlreadyRegisteredCheck: true})
 	}

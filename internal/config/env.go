@@ -59,7 +59,7 @@ func (d *decoder) variables(node *yaml.Node, t *Template) (variables *value.Obje
 				continue
 			}
 			variables.Set(ref.Field, text)
-			d.config.Secrets.addSetting(text)
+			d.config.Secrets.addVariable(ref.Field, text)
 		default:
 			d.fail(node, "there is no %q here, only env and file(). Values from a job belong in its step.", ref.Name)
 		}

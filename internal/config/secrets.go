@@ -72,6 +72,19 @@ func (s *Secrets) addCredential(text string) { s.credentials = remember(s.creden
 // place matches an address or a path, which answers hold as ordinary data.
 var place = regexp.MustCompile(`://|^[/.~]|^sqlite:|^[a-z0-9.-]+(\.[a-z]{2,6}|\.\d+|:\d+)$|^localhost$`)
 
+// describing matches the name of a variable that says who or where, which answers hold as ordinary data too.
+var describing = regexp.MustCompile(`(?i)(^|_)(env|environment|stage|region|zone|tenant|account|org|organi[sz]ation|company|project|` +
+	`user|username|email|name|host|domain|version|queue|topic|bucket|schema|database|db|client_id|(tenant|account|org|project|user)_id)$`)
+
+// addVariable adds a value from the environment. One with a describing name is a credential only where it is used as one.
+func (s *Secrets) addVariable(name, text string) {
+	if describing.MatchString(name) && !IsCredential(name) && !place.MatchString(text) {
+		s.settings = remember(s.settings, text)
+	} else {
+		s.addSetting(text)
+	}
+}
+
 // addSetting adds a value from the environment or a file. Nothing says which of those are
 // credentials, so all count as one but places. Of a URL, so do the long parts of its path
 // and query.

@@ -9,26 +9,15 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/workflows"
 )
 
 // A broker deals messages out among its consumers, which loses their order. So where that counts,
-// processes take turns. The turn is an attempt of an activity that never succeeds: Temporal gives it
-// to one process, and to the next when that fails it or misses its heartbeats.
-const (
-	turnWorkflow = "undercover.Consumer"
-	turnActivity = "undercover.Consume"
-
-	// A process that can't renew its turn gives it up before Temporal would hand it on.
-	turnLasts, renewEvery, renewTimeout = 6 * time.Second, 2 * time.Second, 3 * time.Second
-)
-
-func passTurns(ctx workflow.Context) error {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 365 * 24 * time.Hour, // Temporal needs one
-		HeartbeatTimeout:    turnLasts,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: firstPause, BackoffCoefficient: 1},
-	}), turnActivity).Get(ctx, nil)
-}
+// processes take turns: see workflows.Consumer. One that can't renew its turn gives it up before
+// Temporal would hand it on.
+const renewEvery, renewTimeout = job.ConsumerTimeout / 3, job.ConsumerTimeout / 2
 
 // inTurn runs work whenever this process has the agent's turn, until ctx ends.
 func (c *consumer) inTurn(ctx context.Context, work func(context.Context)) {
@@ -50,15 +39,15 @@ func (c *consumer) standBy(ctx context.Context, work func(context.Context)) erro
 	defer w.Stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // before Stop, which waits for the turn to end
-	w.RegisterWorkflowWithOptions(passTurns, workflow.RegisterOptions{Name: turnWorkflow})
+	w.RegisterWorkflowWithOptions(workflows.Consumer, workflow.RegisterOptions{Name: job.ConsumerWorkflow})
 	w.RegisterActivityWithOptions(func(attempt context.Context) error {
 		return c.holdTurn(ctx, activity.GetInfo(attempt).TaskToken, work)
-	}, activity.RegisterOptions{Name: turnActivity})
+	}, activity.RegisterOptions{Name: job.ConsumeActivity})
 	if err := w.Start(); err != nil {
 		return err
 	}
 	// If the workflow runs already, this gets that one.
-	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: id, TaskQueue: id}, turnWorkflow)
+	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: id, TaskQueue: id}, job.ConsumerWorkflow)
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 			temporal.ForServices(temporal.DefaultServices),
 			temporal.WithStaticHosts(hosts),
 			temporal.WithLogger(e.logger),
-			temporal.WithDynamicConfigClient(tuning()),
+			temporal.WithDynamicConfigClient(tuning(opts.Retention)),
 			temporal.WithChainedFrontendGrpcInterceptors(everyTick),
 			temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		)
@@ -163,8 +163,22 @@ func serviceAddresses(ctx context.Context, frontend string) (map[primitives.Serv
 		}
 		held = append(held, listener)
 		addresses[name] = listener.Addr().(*net.TCPAddr)
+		holdPort(ctx, listener)
 	}
 	return addresses, nil
+}
+
+// holdPort keeps the system from giving a listener's port to someone else for a while after it is closed.
+// It leaves a closed connection on the port, which stops only those who ask for any free one.
+func holdPort(ctx context.Context, listener net.Listener) {
+	caller, err := new(net.Dialer).DialContext(ctx, "tcp", listener.Addr().String())
+	if err != nil {
+		return // the port is then merely unlikely to be taken
+	}
+	defer caller.Close()
+	if called, err := listener.Accept(); err == nil {
+		_ = called.Close()
+	}
 }
 
 func listenOnLoopback(ctx context.Context, what, address string) (net.Listener, error) {

@@ -10,7 +10,7 @@ import (
 const unlimited = 1_000_000
 
 // tuning fits the server's defaults, which suit a shared cluster, to one tenant on one machine.
-func tuning() dc.StaticClient {
+func tuning(retention time.Duration) dc.StaticClient {
 	return dc.StaticClient{
 		// The hub gives its own back-pressure.
 		dc.FrontendRPS.Key():                                         unlimited,
@@ -55,6 +55,9 @@ func tuning() dc.StaticClient {
 		dc.HistoryTaskDLQEnabled.Key(): false,
 		// A queue that was terminated starts again at once.
 		dc.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+
+		// By default a workflow outlasts its retention by up to half an hour, however short that is.
+		dc.RetentionTimerJitterDuration.Key(): min(retention/10, 30*time.Minute),
 
 		dc.EnableServerVersionCheck.Key(): false,
 	}

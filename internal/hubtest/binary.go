@@ -39,7 +39,7 @@ var builds sync.Map
 
 // raceFlags instrument this module and the standard library alone: with Temporal's server and SQLite,
 // the hub is ten times slower. The rest still tell the detector of their locks and atomic operations.
-// scripts/race has the same flags.
+// scripts/test has the same flags.
 var raceFlags = []string{
 	"-race", "-gcflags=all=-race=false -d=checkptr=0,ssa/intrinsics/off", "-gcflags=std=", "-gcflags=github.com/undercover/undercover/...=",
 }
@@ -74,37 +74,11 @@ func Binary(tb testing.TB) string {
 	return Build(tb, "./cmd/undercover")
 }
 
-// Need returns the path of a program that the test can't do without. If it is neither on the PATH
-// nor at one of the glob patterns, the test is skipped, or fails if UNDERCOVER_TEST_NO_SKIP is set.
-func Need(tb testing.TB, program string, patterns ...string) string {
-	tb.Helper()
-	if path, err := exec.LookPath(program); err == nil {
-		return path
-	}
-	for _, pattern := range patterns {
-		if paths, _ := filepath.Glob(pattern); len(paths) > 0 {
-			return paths[len(paths)-1]
-		}
-	}
-	if os.Getenv("UNDERCOVER_TEST_NO_SKIP") != "" {
-		tb.Fatalf("%s isn't installed", program)
-	}
-	skipped.Store(tb.Name(), program)
-	tb.Skipf("%s isn't installed", program)
-	return ""
-}
-
-var skipped sync.Map
-
-// Main runs a package's tests, and names those that were skipped for want of a program.
+// Main runs a package's tests.
 func Main(m *testing.M) int {
 	// Tests spend much of their time waiting, so more run at once than there are cores.
-	_ = flag.Set("test.parallel", strconv.Itoa(min(2*runtime.GOMAXPROCS(0), 16)))
-	code := m.Run()
-	for test, program := range skipped.Range {
-		fmt.Printf("skipped %s: it needs %s\n", test, program)
-	}
-	return code
+	_ = flag.Set("test.parallel", strconv.Itoa(min(3*runtime.GOMAXPROCS(0), 16)))
+	return m.Run()
 }
 
 // Scale returns the size for a load test: full if UNDERCOVER_TEST_FULL is set, and otherwise quick.

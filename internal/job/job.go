@@ -148,6 +148,9 @@ func (r *Run) Find(id string) *Job {
 // HeartbeatTimeout is how long after a worker's death its jobs go on elsewhere.
 const HeartbeatTimeout = 10 * time.Second
 
+// ConsumerTimeout is how long after a consumer's death another process takes its turn.
+const ConsumerTimeout = 6 * time.Second
+
 // Turn is the input of the Advance activity.
 type Turn struct {
 	Spec Spec `json:"spec"`

@@ -8,11 +8,12 @@ import (
 
 // Workflow types.
 const (
-	RunWorkflow     = "undercover.Run"
-	QueueWorkflow   = "undercover.Queue"
-	PageWorkflow    = "undercover.Page"
-	TickWorkflow    = "undercover.Tick"
-	MailboxWorkflow = "undercover.Mailbox"
+	RunWorkflow      = "undercover.Run"
+	QueueWorkflow    = "undercover.Queue"
+	PageWorkflow     = "undercover.Page"
+	TickWorkflow     = "undercover.Tick"
+	MailboxWorkflow  = "undercover.Mailbox"
+	ConsumerWorkflow = "undercover.Consumer"
 )
 
 // Activity types.
@@ -22,6 +23,7 @@ const (
 	ErrandActivity    = "undercover.RunErrand"
 	SubscribeActivity = "undercover.Subscribe"
 	TickActivity      = "undercover.SubmitTick"
+	ConsumeActivity   = "undercover.Consume"
 	ResultActivity    = "undercover.Result"
 )
 
