@@ -43,6 +43,8 @@ agents:
           - {id: new, if: "${ !input.durable }", wait: paid, correlate: "${ input.order }", when: "${ message.n % input.step == 0 }"}
         output: ${ steps.kept?.body?.n ?? steps.new.body.n }
     output: ${ steps.got }
+  round-trip:
+    steps: [{emit: paid, body: {order: "${ job.id }"}}, {wait: paid, correlate: "${ job.id }"}]
   for-brief:
     steps: [{id: got, wait: brief, correlate: "${ input.order }", durable: true}]
     output: ${ steps.got.body.n }
@@ -121,6 +123,11 @@ func TestCorrelatedMessages(t *testing.T) {
 				return err == nil && description.GetWorkflowExecutionInfo().GetCloseTime() == nil
 			})
 			require.Equal(t, "[1,2]", outputOf(hub, hub.Send("some", `{"order":"t","count":2,"step":1,"durable":true}`)))
+		},
+		"a sender who waits sees the end of a job that changes quickly": func(t *testing.T, hub *hubtest.Hub) {
+			for range hubtest.Scale(100, 1000) {
+				require.Equal(t, job.Done, hub.Post("/events/round-trip?wait=2m", "{}").Jobs()[0].Status)
+			}
 		},
 		"a message without a value is refused": func(t *testing.T, hub *hubtest.Hub) {
 			require.Equal(t, http.StatusUnprocessableEntity, hub.Post("/events/paid", `{"order":""}`).Status)

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/undercover/undercover/internal/job"
 )
@@ -82,28 +84,44 @@ func (s *Store) part(workflow string, w *watch) {
 	}
 }
 
-// follow publishes a page at a time, so that nobody takes an old state, such as broken before a
-// requeue, for the present one.
+// follow reads a workflow's history until the workflow has ended or nobody watches. It begins again
+// after a failure, as the server refuses the odd long poll of a busy workflow, and may be restarting.
 func (s *Store) follow(ctx context.Context, workflow string, w *watch) {
-	publish := func(change func()) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		change()
-		close(w.changed)
-		w.changed = make(chan struct{})
-	}
 	var err error
-	for again := true; again && err == nil; again = w.record.continued {
-		for page, pageErr := range s.pages(ctx, workflow, true) {
-			publish(func() {
-				for err = pageErr; err == nil && len(page) > 0; page = page[1:] {
-					err = w.record.apply(s, page[0])
-				}
-			})
-			if err != nil {
-				break
+	for pause := time.Duration(0); ctx.Err() == nil; {
+		err = s.followRun(ctx, workflow, w)
+		if err == nil && w.record.Closed || NotFound(err) || errors.Is(err, ErrNoJob) {
+			break
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+		pause = min(2*pause+time.Millisecond, time.Second)
+	}
+	w.publish(func() { w.ended, w.err = true, err })
+}
+
+// followRun publishes a page at a time, so that nobody takes an old state, such as broken before a
+// requeue, for the present one.
+func (s *Store) followRun(ctx context.Context, workflow string, w *watch) error {
+	for page, err := range s.pages(ctx, workflow, true) {
+		w.publish(func() {
+			for ; err == nil && len(page) > 0; page = page[1:] {
+				err = w.record.apply(s, page[0])
 			}
+		})
+		if err != nil {
+			return err
 		}
 	}
-	publish(func() { w.ended, w.err = true, err })
+	return nil
+}
+
+func (w *watch) publish(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	close(w.changed)
+	w.changed = make(chan struct{})
 }
