@@ -5,6 +5,8 @@ package activities
 import (
 	"context"
 	"log/slog"
+	"sync"
+	"time"
 
 	"github.com/undercover/undercover/internal/circuit"
 	"github.com/undercover/undercover/internal/config"
@@ -39,11 +41,14 @@ type Activities struct {
 	circuits   circuit.Board
 	commits    commitSlots
 	transfers  transfer.Runner
+	// stragglers are the jobs that have outlasted the Begin activity.
+	stragglers sync.WaitGroup
 }
 
 // ByName maps each activity's type to its function.
 func (a *Activities) ByName() map[string]any {
 	return map[string]any{
+		job.BeginActivity:     a.Begin,
 		job.AdvanceActivity:   a.Advance,
 		job.TellQueueActivity: a.TellQueue,
 		job.ErrandActivity:    a.RunErrand,
@@ -54,8 +59,9 @@ func (a *Activities) ByName() map[string]any {
 	}
 }
 
-// Close drops idle connections.
-func (a *Activities) Close() {
+// Close waits a while for the work that has outlasted its activity, and drops idle connections.
+func (a *Activities) Close(patience time.Duration) {
+	a.awaitStragglers(patience)
 	a.transfers.Close()
 	a.connectors.close()
 }

@@ -20,7 +20,7 @@ const (
 	jobSlice = time.Second
 )
 
-// turn is one attempt of the Advance activity.
+// turn is one attempt of the Advance or Begin activity.
 type turn struct {
 	*Activities
 	job.Turn
@@ -32,6 +32,23 @@ type turn struct {
 	stopping <-chan struct{}
 }
 
+// newTurn counts the turn's data against the process's memory until release is called.
+func (a *Activities) newTurn(ctx context.Context, handed job.Turn) (_ *turn, release func(), _ error) {
+	plan, err := config.ReadPlan(handed.Spec.Plan)
+	if err != nil {
+		return nil, nil, fmt.Errorf("this worker can't read the job's steps: %w", err)
+	}
+	t := &turn{
+		Activities: a, Turn: handed, plan: plan, ledger: newLedger(ctx, a.Store, handed), began: time.Now(),
+		local: activity.GetInfo(ctx).IsLocalActivity, stopping: activity.GetWorkerStopChannel(ctx),
+	}
+	release, ok := t.carry()
+	if !ok {
+		return nil, nil, errNoRoom(ctx)
+	}
+	return t, release, nil
+}
+
 // Advance runs jobs' steps until the jobs need their workflow: to store a result, retry, wait or end.
 //
 // A job in its own workflow comes back after each effect, so that each is one activity in the Web
@@ -41,16 +58,9 @@ func (a *Activities) Advance(ctx context.Context, input job.Payload) (job.Payloa
 	if err != nil {
 		return job.Payload{}, err
 	}
-	t := &turn{
-		Activities: a, Turn: handed, ledger: newLedger(ctx, a.Store, handed), began: time.Now(),
-		local: activity.GetInfo(ctx).IsLocalActivity, stopping: activity.GetWorkerStopChannel(ctx),
-	}
-	if t.plan, err = config.ReadPlan(handed.Spec.Plan); err != nil {
-		return job.Payload{}, fmt.Errorf("this worker can't read the job's steps: %w", err)
-	}
-	release, ok := t.carry()
-	if !ok {
-		return job.Payload{}, errNoRoom(ctx)
+	t, release, err := a.newTurn(ctx, handed)
+	if err != nil {
+		return job.Payload{}, err
 	}
 	defer release()
 	first := handed.Lines[0][0]
@@ -73,7 +83,7 @@ func (a *Activities) Advance(ctx context.Context, input job.Payload) (job.Payloa
 
 // resume takes up the jobs where an earlier attempt of this activity left them.
 func (t *turn) resume(ctx context.Context, retrying bool) error {
-	if t.local || activity.GetInfo(ctx).Attempt == 1 {
+	if activity.GetInfo(ctx).Attempt == 1 && !t.Again {
 		return nil
 	}
 	stored, err := t.ledger.restore(ctx)

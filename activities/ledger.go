@@ -2,8 +2,8 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -14,14 +14,7 @@ import (
 	"github.com/undercover/undercover/internal/value"
 )
 
-const (
-	// beat is how often an activity shows that it is alive.
-	beat = job.HeartbeatTimeout / 5
-	// reportAfter is how long a settled job waits for slower ones before its workflow hears of it.
-	reportAfter = 250 * time.Millisecond
-)
-
-// ledger holds the latest state of each job of one Advance activity, and stores them.
+// ledger holds the latest state of each job of one turn, and stores them.
 //
 // It stores through the client's heartbeat call. Unlike activity.RecordHeartbeat, that returns
 // only after the commit, and fails for an attempt that has been given up on. Jobs that ask at the
@@ -41,6 +34,8 @@ type ledger struct {
 
 	storing sync.Mutex
 	stored  int
+	// alive is when Temporal last heard from the turn.
+	alive atomic.Pointer[time.Time]
 }
 
 type ledgerEntry struct {
@@ -48,8 +43,11 @@ type ledgerEntry struct {
 	settled, reported bool
 }
 
+func (e *ledgerEntry) isNews() bool { return e.settled && !e.reported }
+
 func newLedger(ctx context.Context, s *store.Store, turn job.Turn) *ledger {
-	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Shared, room: turn.Room, byJob: map[string]*ledgerEntry{}}
+	l := &ledger{temporal: s, info: activity.GetInfo(ctx), shared: turn.Shared, room: turn.Room, byJob: make(map[string]*ledgerEntry, len(turn.Lines))}
+	l.renewed(time.Now())
 	if !l.shared {
 		l.base = job.Base(turn.Lines[0][0].State.Cursor)
 	}
@@ -115,6 +113,7 @@ func (l *ledger) store(ctx context.Context) error {
 
 // heartbeat needs l.storing. Each replaces the details of the last, so each carries them all.
 func (l *ledger) heartbeat(ctx context.Context) error {
+	asked := time.Now()
 	updates, version := l.pick(func(*ledgerEntry) bool { return true })
 	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.PackFor(l.shared, updates))
 	// Only a retrying job's activity is ever cancelled, and the attempt in flight may finish.
@@ -122,6 +121,7 @@ func (l *ledger) heartbeat(ctx context.Context) error {
 		return err
 	}
 	l.stored = version
+	l.renewed(asked)
 	return nil
 }
 
@@ -149,71 +149,11 @@ func (l *ledger) result() job.Payload {
 	return job.PackFor(l.shared, updates)
 }
 
-var errSuperseded = errors.New("another attempt has taken over")
-
-// keepAlive sends heartbeats and reports until stop is called. The context that it returns ends if
-// Temporal has given up on this attempt, so that two never run a job together for long.
-func (l *ledger) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
-	work, abort := context.WithCancelCause(ctx)
-	done, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticks := time.NewTicker(reportAfter)
-		defer ticks.Stop()
-		for alive := time.Now(); ; {
-			select {
-			case <-done:
-				return
-			case <-ticks.C:
-			}
-			if l.shared {
-				l.report(ctx)
-			}
-			if time.Since(alive) < beat {
-				continue
-			}
-			if err := l.beat(ctx); err == nil {
-				alive = time.Now()
-			} else if store.NotFound(err) || time.Since(alive) > job.HeartbeatTimeout {
-				abort(errSuperseded)
-				return
-			}
-		}
-	}()
-	return work, func() {
-		close(done)
-		<-stopped
-		abort(nil)
-	}
-}
-
-func (l *ledger) beat(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, job.HeartbeatTimeout/2)
-	defer cancel()
-	l.storing.Lock()
-	defer l.storing.Unlock()
-	return l.heartbeat(ctx)
-}
-
-// report tells the workflow of the jobs that are settled, so that a slow one doesn't hold them up.
-// If it fails, they go with the next report or the result.
-func (l *ledger) report(ctx context.Context) {
-	var picked []*ledgerEntry
+// takeSettled returns the updates of the jobs that are settled, which the caller must report.
+func (l *ledger) takeSettled() []value.Doc {
 	updates, _ := l.pick(func(e *ledgerEntry) bool {
-		if e.settled && !e.reported {
-			picked = append(picked, e)
-		}
-		return e.settled && !e.reported
+		e.reported = e.settled
+		return e.settled
 	})
-	ctx, cancel := context.WithTimeout(ctx, beat)
-	defer cancel()
-	// They are stored first, so that a later attempt doesn't run jobs that the workflow has taken back.
-	if len(updates) == 0 || l.store(ctx) != nil || l.temporal.Signal(ctx, l.info.WorkflowExecution.ID, job.ProgressSignal, updates) != nil {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, entry := range picked {
-		entry.reported = true
-	}
+	return updates
 }

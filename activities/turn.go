@@ -18,9 +18,6 @@ import (
 
 // run runs the lines side by side.
 func (t *turn) run(ctx context.Context) error {
-	if t.local {
-		return t.runLocally(ctx, t.Lines[0][0])
-	}
 	ctx, stop := t.ledger.keepAlive(ctx)
 	defer stop()
 	if info := activity.GetInfo(ctx); t.Spec.Sync && info.TaskQueue == t.Spec.TaskQueue() {
@@ -63,24 +60,6 @@ func (t *turn) runLines(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	return nil
-}
-
-// localSlots bounds the local activities in this process. Each holds a workflow task, so a
-// receiver that hangs could otherwise take all of those, and stop every workflow.
-var localSlots = make(chan struct{}, 200)
-
-// runLocally hands the job back untouched if there is no slot; it then gets an ordinary activity.
-func (t *turn) runLocally(ctx context.Context, j *job.Job) error {
-	select {
-	case localSlots <- struct{}{}:
-		defer func() { <-localSlots }()
-		defer t.Load.Hold(t.Spec.Agent, 1, j.Size())()
-		return t.job(ctx, j)
-	default:
-		j.State.Seq++
-		t.ledger.note(j, true)
-		return nil
-	}
 }
 
 // line runs jobs in order. Those that it doesn't get to go back still queued.
@@ -161,6 +140,9 @@ func (t *turn) advance(ctx context.Context, machine *interp.Machine, j *job.Job)
 
 // leave moves a job that fails, waits or has grown large to a workflow of its own.
 func (t *turn) leave(ctx context.Context, j *job.Job) error {
+	if err := t.ledger.confirm(ctx); err != nil {
+		return err
+	}
 	if _, err := t.Store.Start(ctx, &job.Run{Spec: t.Spec, Jobs: []*job.Job{j}}); err != nil {
 		return err
 	}

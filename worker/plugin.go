@@ -106,7 +106,7 @@ func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWor
 	}
 	next(ctx, options)
 	stopping.Wait()
-	p.activities.Close()
+	p.activities.Close(p.options.WorkerStopTimeout)
 }
 
 // ReplayWorkflow implements the SDK's interface.

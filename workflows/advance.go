@@ -14,15 +14,13 @@ import (
 const (
 	// longestTurn is no real limit: heartbeats find a dead worker, and each step has its own time-out.
 	longestTurn = 365 * 24 * time.Hour
-	// longestLocalTurn is well within the time for which Temporal lets a workflow task be held.
-	longestLocalTurn = 20 * time.Minute
 	// sharedStateBytes is the room for the states of all the jobs in a shared workflow.
 	sharedStateBytes = 1200 << 10
 )
 
-// advance hands jobs to the Advance activity.
+// advance hands jobs to an activity.
 func (r *run) advance(lines [][]*job.Job) {
-	turn := job.Turn{Spec: r.Spec, Lines: lines, Shared: r.Shared()}
+	turn := job.Turn{Spec: r.Spec, Lines: lines, Shared: r.Shared(), Again: r.unsure}
 	count := 0
 	for _, line := range lines {
 		for _, j := range line {
@@ -38,18 +36,23 @@ func (r *run) advance(lines [][]*job.Job) {
 		turn.Room = r.room(lines, count)
 	}
 	r.lent += turn.Room
-	input := job.PackFor(turn.Shared, turn)
+	execute, begins := r.execute, r.mayBegin(lines)
+	if r.unsure = false; begins {
+		execute = r.begin
+	}
 	r.errand(func(ctx workflow.Context) {
 		defer func() { r.lent -= turn.Room }()
 		var result job.Payload
 		var progress job.Progress
-		err := r.execute(ctx, summary, input).Get(ctx, &result)
+		err := execute(ctx, summary, turn).Get(ctx, &result)
 		if err == nil {
 			progress, err = job.Unpack[job.Progress](result)
 		}
 		r.update(progress)
 		if err != nil {
 			r.reclaim(lines)
+		} else if begins {
+			r.awaitStragglers(ctx, lines)
 		}
 	})
 }
@@ -77,17 +80,9 @@ func (r *run) stateBytes(j *job.Job) int {
 	return r.sizes[j.ID]
 }
 
-// execute runs the first step of a lone job as a local activity, which saves two of a short job's
-// four commits. Its result is stored with the workflow task, before any later step is scheduled.
-func (r *run) execute(ctx workflow.Context, summary string, input job.Payload) workflow.Future {
+// execute runs the Advance activity.
+func (r *run) execute(ctx workflow.Context, summary string, turn job.Turn) workflow.Future {
 	state := &r.Jobs[0].State
-	if !r.Shared() && !r.Spec.Ticketed && state.Seq == 0 && state.Status == job.Running {
-		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-			StartToCloseTimeout: longestLocalTurn,
-			RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
-			Summary:             summary,
-		}), job.AdvanceActivity, input)
-	}
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: longestTurn,
 		HeartbeatTimeout:    job.HeartbeatTimeout,
@@ -99,7 +94,7 @@ func (r *run) execute(ctx workflow.Context, summary string, input job.Payload) w
 	if wait := state.Tries.Next.Sub(workflow.Now(ctx)); state.Tries.Held != "" && !r.Shared() && wait > 0 {
 		options.TaskQueue, options.ScheduleToStartTimeout = r.Spec.Hub.BacklogTaskQueue(state.Tries.Held), wait
 	}
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), job.AdvanceActivity, input)
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), job.AdvanceActivity, job.PackFor(turn.Shared, turn))
 }
 
 // update takes the jobs that an activity has finished with.
@@ -125,6 +120,7 @@ func (r *run) reclaim(lines [][]*job.Job) {
 }
 
 func (r *run) release(j *job.Job) {
+	r.changed = true
 	delete(r.busy, j.ID)
 	delete(r.sizes, j.ID)
 	if j.State.Status == job.Queued {

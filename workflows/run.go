@@ -21,6 +21,9 @@ type run struct {
 	// sizes remembers how large states are, and lent is the room that activities have for theirs.
 	sizes map[string]int
 	lent  int
+	// reports counts the signals of progress. unsure is set while Begin may have done more than it has told.
+	reports int
+	unsure  bool
 	// deferred holds the controls for jobs that are busy.
 	deferred map[string]job.Control
 	// interrupt ends the retrying or waiting of a job in its own workflow.
@@ -46,6 +49,7 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 		panic(fmt.Sprintf("the run has version %d, and this worker reads %d", stored.Version, job.RunVersion))
 	}
 	r := &run{Run: stored, busy: map[string]bool{}, sizes: map[string]int{}, deferred: map[string]job.Control{}}
+	r.unsure = r.Shared() && !r.Spec.Ticketed && workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
 	if r.shown.status = job.Status(status); r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
@@ -89,6 +93,7 @@ func (r *run) receive() {
 	}
 	for _, progress := range drain[job.Progress](r.ctx, job.ProgressSignal) {
 		r.update(progress)
+		r.reports++
 	}
 	r.obeyDeferred()
 	for _, control := range drain[job.Control](r.ctx, job.ControlSignal) {

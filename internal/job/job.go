@@ -148,10 +148,13 @@ func (r *Run) Find(id string) *Job {
 // HeartbeatTimeout is how long after a worker's death its jobs go on elsewhere.
 const HeartbeatTimeout = 10 * time.Second
 
+// BeginTimeout is well within the time for which Temporal lets a workflow task be held.
+const BeginTimeout = 20 * time.Minute
+
 // ConsumerTimeout is how long after a consumer's death another process takes its turn.
 const ConsumerTimeout = 6 * time.Second
 
-// Turn is the input of the Advance activity.
+// Turn is the input of the Begin and Advance activities.
 type Turn struct {
 	Spec Spec `json:"spec"`
 	// Lines run side by side, and the jobs of one line in order.
@@ -159,6 +162,8 @@ type Turn struct {
 	// Shared is set for the jobs of a shared workflow. Room is then how many bytes their states may take.
 	Shared bool `json:"shared,omitzero"`
 	Room   int  `json:"room,omitzero"`
+	// Again is set if Begin may have had the jobs, and moved some to workflows of their own.
+	Again bool `json:"again,omitzero"`
 }
 
 // Progress is the result of the Advance activity, and its checkpoint.

@@ -18,6 +18,7 @@ const (
 
 // Activity types.
 const (
+	BeginActivity     = "undercover.Begin"
 	AdvanceActivity   = "undercover.Advance"
 	TellQueueActivity = "undercover.TellQueue"
 	ErrandActivity    = "undercover.RunErrand"

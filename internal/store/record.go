@@ -105,7 +105,7 @@ func (r *Record) apply(s *Store, event *historypb.HistoryEvent) (err error) {
 			progress, err = unpack[job.Progress](s, completed.GetResult())
 		}
 	case enumspb.EVENT_TYPE_MARKER_RECORDED:
-		// Of a Run's local activities, only Advance has a result.
+		// Of a Run's local activities, only Begin has a result.
 		progress, err = unpack[job.Progress](s, event.GetMarkerRecordedEventAttributes().GetDetails()["result"])
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
 		progress = r.signalled(s, event.GetWorkflowExecutionSignaledEventAttributes(), at)
