@@ -66,7 +66,7 @@ func (t *turn) beginShared(ctx context.Context, release func()) job.Payload {
 			t.ledger.followUp(ctx, finished)
 		})
 	}
-	return job.PackFor(true, quick)
+	return job.PackList(true, quick)
 }
 
 // awaitStragglers gives their calls in flight time to end, so that a clean stop repeats none.

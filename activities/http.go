@@ -18,19 +18,16 @@ import (
 	"github.com/undercover/undercover/internal/observe"
 )
 
-const (
-	maxResponseBytes = 10 << 20
-	maxRedirects     = 5
-)
+const maxResponseBytes = 10 << 20
 
 var userAgent = []string{"undercover"}
 
 type httpDriver struct {
 	// address is the connector's URL as text.
-	address string
-	config  *config.Connector
-	secrets *config.Secrets
-	client  *http.Client
+	address   string
+	config    *config.Connector
+	secrets   *config.Secrets
+	transport *direct.Transport
 	// tokens is nil without OAuth2.
 	tokens *tokens
 }
@@ -47,24 +44,14 @@ func dialHTTP(connector *config.Connector, secrets *config.Secrets) *httpDriver 
 	if connector.TLS.Config != nil {
 		transport.TLSClientConfig = connector.TLS.Config.Clone()
 	}
-	d := &httpDriver{address: connector.URL.String(), config: connector, secrets: secrets, client: &http.Client{Transport: direct.Wrap(transport), CheckRedirect: sameRequest}}
+	d := &httpDriver{address: connector.URL.String(), config: connector, secrets: secrets, transport: direct.Wrap(transport)}
 	if connector.OAuth2 != nil {
-		d.tokens = newTokens(connector, d.client, secrets)
+		d.tokens = newTokens(connector, &http.Client{Transport: d, CheckRedirect: noRedirect}, secrets)
 	}
 	return d
 }
 
-// sameRequest follows a redirect only if it repeats the request, to the same host. Turning a POST
-// into a GET would lose its data, and another host is one that the config doesn't name.
-func sameRequest(next *http.Request, earlier []*http.Request) error {
-	first := earlier[0]
-	if len(earlier) > maxRedirects || next.Method != first.Method || next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-func (d *httpDriver) close() { d.client.CloseIdleConnections() }
+func (d *httpDriver) close() { d.transport.CloseIdleConnections() }
 
 func (d *httpDriver) call(ctx context.Context, call job.Call) (any, error) {
 	body, contentType, err := writeBody(call)
@@ -127,9 +114,9 @@ func (d *httpDriver) exchange(request *http.Request, body []byte, call job.Call)
 	if bearer != nil {
 		secrets = bearer.secrets
 	}
-	answer, err := d.client.Do(request)
+	answer, err := d.RoundTrip(request)
 	if err != nil {
-		return nil, withoutSecrets(transient(fmt.Errorf("%s can't be reached: %w", call.Connector, withoutURL(err))), secrets)
+		return nil, withoutSecrets(transient(fmt.Errorf("%s can't be reached: %w", call.Connector, err)), secrets)
 	}
 	defer func() { _ = answer.Body.Close() }()
 	if bearer != nil && answer.StatusCode == http.StatusUnauthorized {
@@ -143,14 +130,6 @@ func (d *httpDriver) exchange(request *http.Request, body []byte, call job.Call)
 		Response: answer, connector: call.Connector, secrets: secrets,
 		data: []byte(secrets.HideCredentials(string(data))), tooLarge: len(data) > maxResponseBytes,
 	}, nil
-}
-
-// withoutURL takes off the wrapper of a client's error, which would repeat the address.
-func withoutURL(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return wrapper.Err
-	}
-	return err
 }
 
 // addressOf adds an escaped path, and its query, to those of the connector's URL.

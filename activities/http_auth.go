@@ -23,6 +23,9 @@ import (
 func (d *httpDriver) authorize(request *http.Request) (*token, error) {
 	if login := d.config.Basic; login != nil {
 		request.SetBasicAuth(login.User, login.Password)
+	} else if user := d.config.URL.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
 	}
 	if d.tokens == nil {
 		return nil, nil
@@ -121,4 +124,12 @@ func tokenProblem(err error) string {
 		return strings.TrimPrefix(withoutURL(err).Error(), "oauth2: ")
 	}
 	return strings.TrimSpace(fmt.Sprintf("the token server answered %d %s %s", refusal.Response.StatusCode, refusal.ErrorCode, refusal.ErrorDescription))
+}
+
+// withoutURL takes off the wrapper of a client's error, which would repeat the address.
+func withoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
 }

@@ -115,7 +115,7 @@ func (l *ledger) store(ctx context.Context) error {
 func (l *ledger) heartbeat(ctx context.Context) error {
 	asked := time.Now()
 	updates, version := l.pick(func(*ledgerEntry) bool { return true })
-	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.PackFor(l.shared, updates))
+	err := l.temporal.Client.RecordActivityHeartbeat(ctx, l.info.TaskToken, job.PackList(l.shared, updates))
 	// Only a retrying job's activity is ever cancelled, and the attempt in flight may finish.
 	if err != nil && !temporal.IsCanceledError(err) {
 		return err
@@ -146,7 +146,7 @@ func (l *ledger) restore(ctx context.Context) (map[string]job.Update, error) {
 // result is the activity's result: what the workflow hasn't heard yet.
 func (l *ledger) result() job.Payload {
 	updates, _ := l.pick(func(e *ledgerEntry) bool { return !e.reported })
-	return job.PackFor(l.shared, updates)
+	return job.PackList(l.shared, updates)
 }
 
 // takeSettled returns the updates of the jobs that are settled, which the caller must report.

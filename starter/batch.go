@@ -18,12 +18,10 @@ const (
 	ordinaryBurst = 125
 )
 
-// Heavy traffic waits for more events to share a workflow with: a step at a time, for as long as
-// each step brings enough of them.
+// Heavy traffic waits for more events to share a workflow with: for so long for each that it expects, or the least.
 const (
-	lingerStep    = 10 * time.Millisecond
-	lingerSteps   = 5
-	enoughPerStep = 16
+	lingerEach  = 250 * time.Microsecond
+	leastLinger = 10 * time.Millisecond
 )
 
 // batches gathers the events that arrive while a start is in flight, so that they share the next.
@@ -82,6 +80,7 @@ func (s *Starter) place(ctx context.Context, items []*item) error {
 func (s *Starter) storeShareable(ctx context.Context, it *item) error {
 	// Events that share use up the allowance too, so that heavy traffic leaves none.
 	if s.ordinary.Allow() && !s.batches.inFlight(it) && s.batches.alone.Acquire(ctx, 1) == nil {
+		letOthersIn(func() int { return ordinaryBurst - int(s.ordinary.Tokens()) })
 		if s.ordinary.Tokens() >= 1 && !s.batches.inFlight(it) {
 			defer s.batches.alone.Release(1)
 			return s.storeAlone(ctx, it)
@@ -144,6 +143,9 @@ func (bs *batches) open(key batchKey) *batch {
 }
 
 // flush stores batch after batch, until nobody has joined during a start.
+//
+// Senders who have just had their answer are about to send again. Giving them a moment to join
+// those who waited makes for few workflows, which are what costs.
 func (s *Starter) flush(ctx context.Context, key batchKey) {
 	var last lastRun
 	for b := s.batches.take(key); b != nil; b = s.batches.take(key) {
@@ -151,23 +153,10 @@ func (s *Starter) flush(ctx context.Context, key batchKey) {
 		full := s.batches.expect(key, len(b.items))
 		close(b.done)
 		if full != nil {
-			s.batches.linger(key, full)
-		}
-	}
-}
-
-// linger lets the senders who have just had their answer, and are about to send again, join those
-// who waited. That makes for few workflows, which are what costs.
-func (bs *batches) linger(key batchKey, full <-chan struct{}) {
-	for range lingerSteps {
-		before := bs.waiting(key)
-		select {
-		case <-full:
-			return
-		case <-time.After(lingerStep):
-		}
-		if bs.waiting(key) < before+enoughPerStep {
-			return
+			select {
+			case <-full:
+			case <-time.After(max(leastLinger, lingerEach*time.Duration(len(b.items)))):
+			}
 		}
 	}
 }
@@ -190,12 +179,22 @@ func (bs *batches) expect(key batchKey, more int) <-chan struct{} {
 	return b.full
 }
 
-// take closes the next batch. It first lets the requests that are only waiting for a core join:
-// a start hardly ever blocks, so they would else get their turn one by one, each after a start.
-func (bs *batches) take(key batchKey) *batch {
-	for before := -1; before < bs.waiting(key) && before < job.SharedJobs; runtime.Gosched() {
-		before = bs.waiting(key)
+// letOthersIn yields to the requests that are only waiting for a core, for as long as a count of them grows.
+// A start hardly ever blocks, so they would else be seen one by one, each after a start.
+func letOthersIn(count func() int) {
+	for before := count(); before < job.SharedJobs; {
+		runtime.Gosched()
+		now := count()
+		if now <= before {
+			return
+		}
+		before = now
 	}
+}
+
+// take closes the next batch, and returns it unless it is empty.
+func (bs *batches) take(key batchKey) *batch {
+	letOthersIn(func() int { return bs.waiting(key) })
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b := bs.next[key]

@@ -19,7 +19,7 @@ type lastRun struct {
 func (s *Starter) storeBatch(ctx context.Context, last *lastRun, items []*item) error {
 	run, size := *last, 0
 	for _, it := range items {
-		size += it.job.Size()
+		size += it.size
 	}
 	// After a failure nobody knows how many jobs it has.
 	*last = lastRun{}

@@ -63,7 +63,7 @@ func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
 func grouped(items []*item, share bool) (groups []*group) {
 	open, numbered := map[batchKey]*group{}, map[string]int{}
 	for i, it := range items {
-		key, size := keyOf(it.spec), it.job.Size()
+		key, size := keyOf(it.spec), it.size
 		if it.inBatch {
 			// A retry may have other headers. They are the same on each line, so they compress away.
 			size = (&job.Job{Event: job.Event{Raw: it.job.Event.Raw, Body: it.job.Event.Body}, Input: it.job.Input}).Size()

@@ -62,6 +62,8 @@ type item struct {
 	spec    *job.Spec
 	job     *job.Job
 	receipt *Receipt
+	// size is the job's as it was submitted.
+	size int
 	// scope keeps its key apart from other senders'. A job has its own key unless it is inBatch.
 	scope   string
 	inBatch bool
@@ -190,7 +192,8 @@ func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 	}
 	size := 0
 	for _, it := range items {
-		size += it.job.Size()
+		it.size = it.job.Size()
+		size += it.size
 	}
 	defer s.parts.Load.Hold(items[0].spec.Agent, 1, size)()
 	if err := s.place(ctx, items); err != nil {

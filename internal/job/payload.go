@@ -74,10 +74,29 @@ func PackFor(shared bool, v any) Payload {
 	if err := json.MarshalWrite(buffer, v, exact); err != nil {
 		panic(fmt.Sprintf("job: can't encode %T: %v", v, err))
 	}
-	if size := buffer.Len(); size > readableBytes || shared && size > sharedReadableBytes {
-		return payload(compressedJSON, compressor().EncodeAll(buffer.Bytes(), make([]byte, 0, size/16)))
+	return packJSON(shared, buffer.Bytes())
+}
+
+// PackList is PackFor for a list whose items Marshal has written.
+func PackList(shared bool, items []value.Doc) Payload {
+	buffer := borrow()
+	defer scratch.Put(buffer)
+	buffer.WriteByte('[')
+	for i, item := range items {
+		if i > 0 {
+			buffer.WriteByte(',')
+		}
+		buffer.Write(item)
 	}
-	return payload(converter.MetadataEncodingJSON, bytes.Clone(buffer.Bytes()))
+	buffer.WriteByte(']')
+	return packJSON(shared, buffer.Bytes())
+}
+
+func packJSON(shared bool, data []byte) Payload {
+	if len(data) > readableBytes || shared && len(data) > sharedReadableBytes {
+		return payload(compressedJSON, compressor().EncodeAll(data, make([]byte, 0, len(data)/16)))
+	}
+	return payload(converter.MetadataEncodingJSON, bytes.Clone(data))
 }
 
 // Unpack is the reverse of Pack.
