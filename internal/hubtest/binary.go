@@ -37,13 +37,6 @@ func Build(tb testing.TB, pkg string) string {
 
 var builds sync.Map
 
-// raceFlags instrument this module and the standard library alone: with Temporal's server and SQLite,
-// the hub is ten times slower. The rest still tell the detector of their locks and atomic operations.
-// scripts/test has the same flags.
-var raceFlags = []string{
-	"-race", "-gcflags=all=-race=false -d=checkptr=0,ssa/intrinsics/off", "-gcflags=std=", "-gcflags=github.com/undercover/undercover/...=",
-}
-
 func build(pkg string) (string, error) {
 	// go test knows only of the files that a test looks at, and would reuse a result after others changed.
 	err := filepath.WalkDir(Root(), func(path string, entry fs.DirEntry, err error) error {
@@ -58,7 +51,7 @@ func build(pkg string) (string, error) {
 	}
 	path, args := filepath.Join(Root(), ".cache", "bin", filepath.Base(pkg)), []string{"build", "-ldflags=-s -w"}
 	if Race {
-		path, args = path+"-race", append(args, raceFlags...)
+		path, args = path+"-race", append(args, "-race") // scripts/test has the rest in GOFLAGS
 	}
 	cmd := exec.CommandContext(context.Background(), "go", append(args, "-o", path, pkg)...)
 	cmd.Dir = Root()
