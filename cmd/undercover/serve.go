@@ -73,7 +73,7 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	paceCollector()
+	paceCollector(ctx)
 	if err := p.observe(ctx); err != nil {
 		return err
 	}
