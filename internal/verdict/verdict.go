@@ -67,6 +67,9 @@ type Violation struct {
 // after one a frozen process may still send a call.
 const slack = 20 * time.Second
 
+// quickestRecovery is less than any process takes to learn that a result wasn't stored, and call again.
+const quickestRecovery = 50 * time.Millisecond
+
 type judge struct {
 	Log
 	sent       map[int]Sent
@@ -118,10 +121,14 @@ func (j *judge) late(call Call) bool {
 	return false
 }
 
-// unstored reports whether a call's result may have been lost with the process that made it.
-func (j *judge) unstored(call Call) bool {
+// excused reports whether a call may be made again, as its result may have been lost in an outage.
+func (j *judge) excused(call, again Call) bool {
+	if again.Hub == call.Hub && again.From.Sub(call.To) < quickestRecovery {
+		return false
+	}
 	for _, o := range j.Outages {
-		if (o.Hub == "" || o.Hub == call.Hub) && call.To.After(o.From.Add(-slack)) && call.From.Before(o.To.Add(slack)) {
+		near := call.To.After(o.From.Add(-slack)) && call.From.Before(o.To.Add(slack))
+		if near && o.From.Before(again.From) && (o.Hub == "" || o.Hub == call.Hub) {
 			return true
 		}
 	}
@@ -137,7 +144,7 @@ func (j *judge) withinEvent(call Call) {
 		j.report(Repeat, "%s went back from step %d to %d", call.Job, last.Step, call.Step)
 	case call.Step == last.Step && call.Key != last.Key:
 		j.report(Repeat, "%s repeated step %d with another key", call.Job, call.Step)
-	case call.Step == last.Step && last.Taken && !j.unstored(last):
+	case call.Step == last.Step && last.Taken && !j.excused(last, call):
 		j.report(Repeat, "%s repeated step %d, though nothing had failed", call.Job, call.Step)
 	}
 	if j.lastOfEvent[call.N] = call; call.Taken {
