@@ -96,7 +96,8 @@ func (t *turn) resume(ctx context.Context, retrying bool) error {
 			// It may have left just before that attempt ended.
 			if err == nil && t.Shared && !t.ledger.settled(j) && j.State.Status != job.Queued {
 				var left bool
-				if left, err = t.Store.Exists(ctx, j.ID); left {
+				left, err = t.Store.Exists(ctx, j.ID)
+				if left {
 					t.markLeft(j)
 				}
 			}

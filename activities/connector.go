@@ -111,7 +111,8 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	defer func() { <-c.slots }()
 	began := time.Now()
 	result, err := c.attempt(ctx, call)
-	if err = withoutSecrets(err, cfg.Secrets); ctx.Err() == nil {
+	err = withoutSecrets(err, cfg.Secrets)
+	if ctx.Err() == nil {
 		e.noteOutcome(call, began, err)
 	}
 	return result, err

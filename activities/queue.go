@@ -147,7 +147,8 @@ func (e *errand) turnPages(ctx context.Context, todo job.Errand) error {
 	}
 	for _, page := range todo.Store {
 		err := e.Store.WritePage(ctx, e.queue, page)
-		if page.Entries = nil; err == nil && !todo.Silent {
+		page.Entries = nil
+		if err == nil && !todo.Silent {
 			err = e.Store.Tell(ctx, e.queue, &job.Notice{Stored: &page})
 		}
 		if err != nil {

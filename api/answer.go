@@ -113,7 +113,8 @@ func (s *Server) ack(cfg *config.Config, receipt starter.Receipt, wait time.Dura
 // result is for the formats that are request and response. It fills in a receipt with its job's
 // reply, which may be the agent's `ack`, or else with the job's end, if either comes in time.
 func (s *Server) result(d *delivery, receipt *starter.Receipt, wait time.Duration) {
-	if receipt.Reply = s.ack(d.config, *receipt, wait); receipt.Reply != nil || wait == 0 {
+	receipt.Reply = s.ack(d.config, *receipt, wait)
+	if receipt.Reply != nil || wait == 0 {
 		return
 	}
 	if wait < 0 {
@@ -126,7 +127,8 @@ func (s *Server) result(d *delivery, receipt *starter.Receipt, wait time.Duratio
 		}
 		return s.Hub.Wait(ctx, one)
 	}, one)
-	if *receipt = one[0]; receipt.Reply != nil && receipt.Reply.Declined() {
+	*receipt = one[0]
+	if receipt.Reply != nil && receipt.Reply.Declined() {
 		receipt.Reply = nil
 	}
 }

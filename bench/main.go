@@ -59,7 +59,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -111,7 +112,8 @@ func measure(ctx context.Context, s system, figures results) error {
 		return err
 	}
 	defer r.close()
-	if s.start(r); r.err != nil {
+	s.start(r)
+	if r.err != nil {
 		return r.err
 	}
 	if figures[s.name] == nil {

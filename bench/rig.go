@@ -41,13 +41,15 @@ func (r *rig) serve(port string, env []string, args ...string) {
 		return
 	}
 	logFile, err := os.Create(filepath.Join(r.dir, port+".log"))
-	if r.err = err; err != nil {
+	r.err = err
+	if err != nil {
 		return
 	}
 	defer logFile.Close()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), logFile, logFile
-	if r.err = cmd.Start(); r.err != nil {
+	r.err = cmd.Start()
+	if r.err != nil {
 		return
 	}
 	r.processes = append(r.processes, cmd)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -28,9 +29,14 @@ var (
 	hubURLs = map[string]string{
 		"burst": hub + "async", "keyed": hub + "async", "reply": hub + "async?wait=10s", "serial": hub + "serial", "by-key": hub + "by-key",
 	}
-	temporalURLs = map[string]string{"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait", "serial": glue + "serial"}
+	temporalURLs = map[string]string{
+		"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait", "serial": glue + "serial", "by-key": glue + "by-key",
+	}
 	// few keeps a slow system's backlog short enough to drain.
-	few = map[string][]string{"burst": {"-n", "300"}, "keyed": {"-n", "300"}, "serial": {"-n", "100"}}
+	few = func(events int) map[string][]string {
+		n := []string{"-n", strconv.Itoa(events)}
+		return map[string][]string{"burst": n, "keyed": n, "by-key": n, "serial": {"-n", strconv.Itoa(events / 2)}}
+	}
 )
 
 var systems = []system{
@@ -44,15 +50,15 @@ var systems = []system{
 		"burst": ingress + "Async/forward/send", "keyed": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
 		"serial": ingress + "Serial/q/forward/send", "by-key": ingress + "Serial/{key}/forward/send",
 	}},
-	{name: "temporal", urls: temporalURLs, flags: few, start: func(r *rig) {
+	{name: "temporal", urls: temporalURLs, flags: few(100), start: func(r *rig) {
 		r.devServer()
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
 	}},
-	{name: "temporal-on-our-engine", urls: temporalURLs, flags: few, start: func(r *rig) {
+	{name: "temporal-on-our-engine", urls: temporalURLs, flags: few(500), start: func(r *rig) {
 		r.undercover(nil)
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
 	}},
-	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{"keyed": {"-n", "500"}, "serial": {"-n", "200"}}, start: func(r *rig) {
+	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{"keyed": {"-n", "300"}, "serial": {"-n", "200"}}, start: func(r *rig) {
 		r.devServer()
 		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
 	}},

@@ -60,7 +60,8 @@ func flood(b *testing.B, hub *hubtest.Hub, agent string, events int) {
 				body := fmt.Sprintf(`{"order":%d,%s`, n, threeLines[1:])
 				for status := http.StatusTooManyRequests; status != http.StatusAccepted; {
 					response, err := hubtest.Do(http.MethodPost, hub.Events+"/events/"+agent, body)
-					if status = response.Status; status != http.StatusAccepted && status != http.StatusTooManyRequests {
+					status = response.Status
+					if status != http.StatusAccepted && status != http.StatusTooManyRequests {
 						b.Errorf("sending: %v %.200s", err, response.Body)
 						return
 					}

@@ -76,7 +76,8 @@ agents:
 		for i, call := range calls[1:] {
 			// A step is followed by the next, or by itself with the same key; never by an earlier one.
 			before := calls[i]
-			if require.GreaterOrEqual(t, call.URI, before.URI); call.URI == before.URI {
+			require.GreaterOrEqual(t, call.URI, before.URI)
+			if call.URI == before.URI {
 				require.Equal(t, before.Key(), call.Key())
 				repeats++
 			}
@@ -101,7 +102,8 @@ func TestOneKeyMakesOneJob(t *testing.T) {
 		ids = map[string]int{}
 		for _, response := range responses {
 			require.Len(t, response.Jobs(), 1, response.Body)
-			if ids[response.Jobs()[0].ID]++; !response.Jobs()[0].Duplicate {
+			ids[response.Jobs()[0].ID]++
+			if !response.Jobs()[0].Duplicate {
 				firsts++
 			}
 		}

@@ -54,7 +54,8 @@ func (o *orderJudge) take(w http.ResponseWriter, call hubtest.Call) {
 	case at == last:
 		o.repeats++
 	default:
-		if o.position[event.By] = at; event.Step == 3 {
+		o.position[event.By] = at
+		if event.Step == 3 {
 			o.finished.Add(1)
 		}
 	}

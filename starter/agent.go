@@ -39,7 +39,8 @@ func (s *Starter) Agents(ctx context.Context) ([]Agent, error) {
 			if err != nil {
 				return nil, err
 			}
-			if agent.Paused = paused[a.Name]; !agent.Paused {
+			agent.Paused = paused[a.Name]
+			if !agent.Paused {
 				agent.NextRuns = timetable.Of(a.Schedule).Coming(time.Now(), nextRuns)
 			}
 		}

@@ -128,7 +128,8 @@ func (s *Starter) join(ctx context.Context, it *item) *batch {
 		b = bs.open(key)
 		go s.flush(ctx, key)
 	}
-	if b.items = append(b.items, it); len(b.items) == b.expected {
+	b.items = append(b.items, it)
+	if len(b.items) == b.expected {
 		close(b.full)
 	}
 	return b
@@ -172,7 +173,8 @@ func (bs *batches) expect(key batchKey, more int) <-chan struct{} {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b := bs.next[key]
-	if b.expected = min(len(b.items)+more, job.SharedJobs); b.expected <= max(len(b.items), 1) {
+	b.expected = min(len(b.items)+more, job.SharedJobs)
+	if b.expected <= max(len(b.items), 1) {
 		b.expected = 0
 		return nil
 	}

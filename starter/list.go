@@ -216,7 +216,8 @@ func (l *lister) add(ctx context.Context, row *workflowpb.WorkflowExecutionInfo)
 		Key: cmp.Or(l.filter.Key, store.Keyword(attributes, job.KeyAttribute)),
 	}
 	if row.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		if j.Ended = row.GetCloseTime().AsTime(); !j.Status.Ended() {
+		j.Ended = row.GetCloseTime().AsTime()
+		if !j.Status.Ended() {
 			j.Status = job.Removed
 		}
 	}

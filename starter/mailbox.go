@@ -77,7 +77,8 @@ func (s *Starter) reviveMailboxes(ctx context.Context, since time.Time, seen map
 				seen[run.GetRunId()] = true
 			}
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.GetNextPageToken()) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.GetNextPageToken()) == 0 {
 			return err
 		}
 	}

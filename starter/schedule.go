@@ -138,7 +138,8 @@ func (s *Starter) removeSchedules(ctx context.Context, all *schedules) error {
 // A change that meets another is dropped in silence, so it reads the schedule until nothing is left to change.
 func (s *Starter) tendSchedule(ctx context.Context, cfg *Config, d *duty) error {
 	st := s.parts.Store
-	if d.looked = time.Now(); !d.written {
+	d.looked = time.Now()
+	if !d.written {
 		if created, err := st.CreateSchedule(ctx, d.schedule(nil)); err != nil {
 			return err
 		} else if created {

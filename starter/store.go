@@ -42,7 +42,8 @@ func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
 	// A part at a time: a job that waits long for its ticket sends one itself, out of order.
 	for begun, placed := 0, 0; begun < len(groups); {
 		part, ready := groups[begun:min(begun+startsPerTicket, len(groups))], len(items)
-		if begun += len(part); begun < len(groups) {
+		begun += len(part)
+		if begun < len(groups) {
 			ready = groups[begun].first
 		}
 		err := s.startAll(ctx, part)
@@ -72,11 +73,13 @@ func grouped(items []*item, share bool) (groups []*group) {
 		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
 		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > job.SharedBytes {
 			g = &group{first: i, number: numbered[it.spec.Agent]}
-			if groups = append(groups, g); it.inBatch {
+			groups = append(groups, g)
+			if it.inBatch {
 				numbered[it.spec.Agent]++
 			}
 		}
-		if g.items, g.size = append(g.items, it), g.size+size; shares {
+		g.items, g.size = append(g.items, it), g.size+size
+		if shares {
 			open[key] = g
 		}
 	}
@@ -98,7 +101,8 @@ func (g *group) run() *job.Run {
 	}
 	run := &job.Run{Spec: *first.spec}
 	for i, it := range g.items {
-		if it.job.ID = id; len(g.items) > 1 {
+		it.job.ID = id
+		if len(g.items) > 1 {
 			it.job.ID = job.MemberID(id, i)
 		}
 		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)
@@ -132,7 +136,8 @@ func (s *Starter) startAll(ctx context.Context, groups []*group) error {
 func (s *Starter) start(ctx context.Context, g *group, run *job.Run) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if g.fresh, err = s.parts.Store.Start(ctx, run); g.fresh || err != nil {
+	g.fresh, err = s.parts.Store.Start(ctx, run)
+	if g.fresh || err != nil {
 		return err
 	}
 	// The first event decides the job, its queue and its lane.

@@ -145,7 +145,8 @@ func (s *Starter) admit(sub *Submission, a *config.Agent, arrival *interp.Arriva
 		j.Key, it.inBatch = sub.BatchKey, true
 	}
 	if sub.Parent != nil {
-		if j.Parent, j.Depth = sub.Parent.ID, sub.Parent.Depth+1; j.Key == arrival.Key {
+		j.Parent, j.Depth = sub.Parent.ID, sub.Parent.Depth+1
+		if j.Key == arrival.Key {
 			it.scope = "hub"
 		}
 	}
@@ -176,7 +177,8 @@ func (it *item) fits() error {
 func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]Receipt, error) {
 	receipts := make([]Receipt, len(items))
 	for i, it := range items {
-		if it.job.Trace = observe.TraceOf(ctx); it.spec.Ticketed {
+		it.job.Trace = observe.TraceOf(ctx)
+		if it.spec.Ticketed {
 			it.job.State.Status, it.job.Place.InLine = job.Queued, true
 		}
 		receipts[i] = Receipt{Agent: it.spec.Agent, Status: it.job.State.Status, Accepted: it.job}

@@ -46,7 +46,8 @@ func (s *syncWorkers) keep(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			parts.Logger.Warn("can't start the workers of all sync queues yet", "error", err)
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			pause = firstLook
 		}
 		select {

@@ -37,7 +37,8 @@ func (r *run) advance(lines [][]*job.Job) {
 	}
 	r.lent += turn.Room
 	execute, begins := r.execute, r.mayBegin(lines)
-	if r.unsure = false; begins {
+	r.unsure = false
+	if begins {
 		execute = r.begin
 	}
 	r.errand(func(ctx workflow.Context) {
@@ -62,7 +63,8 @@ func (r *run) advance(lines [][]*job.Job) {
 func (r *run) room(lines [][]*job.Job, count int) int {
 	free, sharing := sharedStateBytes-r.lent, count
 	for _, j := range r.Jobs {
-		if free -= r.stateBytes(j); !r.busy[j.ID] && !j.State.Left && !j.State.Status.Ended() {
+		free -= r.stateBytes(j)
+		if !r.busy[j.ID] && !j.State.Left && !j.State.Status.Ended() {
 			sharing++
 		}
 	}

@@ -105,7 +105,8 @@ func nextMessage(ctx workflow.Context, p *postman, wanted job.Wanted, until time
 	subscription := job.Subscription{Wanted: wanted, Workflow: workflow.GetInfo(ctx).WorkflowExecution.ID, Token: p.token(wanted)}
 	for now := workflow.Now(ctx); until.IsZero() || now.Before(until); now = workflow.Now(ctx) {
 		renewal := now.Add(mailbox.Lease / 2)
-		if subscription.Lapses = now.Add(mailbox.Lease); !until.IsZero() && until.Before(renewal) {
+		subscription.Lapses = now.Add(mailbox.Lease)
+		if !until.IsZero() && until.Before(renewal) {
 			subscription.Lapses, renewal = until, until
 		}
 		if err := subscribe(ctx, subscription); err != nil {

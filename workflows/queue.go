@@ -75,7 +75,8 @@ func (q *queue) continueAsNew(ctx workflow.Context, notices []job.Notice) error 
 		}
 		q.react(ctx, notices)
 		errand := job.Errand{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
-		if q.discards = nil; len(errand.Discard)+len(errand.Store) == 0 {
+		q.discards = nil
+		if len(errand.Discard)+len(errand.Store) == 0 {
 			return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
 		}
 		if err := persistently(ctx, job.ErrandActivity, "", errand); err != nil {
@@ -94,7 +95,8 @@ func (q *queue) react(ctx workflow.Context, notices []job.Notice) {
 			q.publish(ctx)
 		}
 		if page := cmp.Or(notice.Stored, notice.Loaded); page != nil {
-			if q.paging = max(0, q.paging-1); !q.table.Has(*page) {
+			q.paging = max(0, q.paging-1)
+			if !q.table.Has(*page) {
 				q.discards = append(q.discards, job.Page{ID: page.ID})
 			}
 		}
@@ -112,7 +114,8 @@ func (q *queue) publish(ctx workflow.Context) {
 // act delivers grants, checks on holders and turns pages. What comes of it returns as notices.
 func (q *queue) act(ctx workflow.Context, grants []job.Grant) error {
 	errand := job.Errand{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
-	if q.discards = nil; q.paging == 0 {
+	q.discards = nil
+	if q.paging == 0 {
 		errand.Store, errand.Load = q.table.Paging()
 		q.paging = len(errand.Store) + len(errand.Load)
 	}

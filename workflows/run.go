@@ -52,13 +52,15 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 	r.unsure = r.Shared() && !r.Spec.Ticketed && workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
-	if r.shown.status = job.Status(status); r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+	r.shown.status = job.Status(status)
+	if r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
 		r.shown.summary.Jobs = len(r.Jobs)
 	}
 
 	for cancelled := false; ; {
 		r.changed = false
-		if r.receive(); ctx.Err() != nil && !cancelled {
+		r.receive()
+		if ctx.Err() != nil && !cancelled {
 			cancelled = true
 			r.removeAll()
 		}

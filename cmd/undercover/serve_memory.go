@@ -26,7 +26,8 @@ func paceCollector(ctx context.Context) {
 	go func() {
 		for looks := time.Tick(quietFor / 4); ctx.Err() == nil; <-looks {
 			var stats debug.GCStats
-			if debug.ReadGCStats(&stats); time.Since(stats.LastGC) > quietFor {
+			debug.ReadGCStats(&stats)
+			if time.Since(stats.LastGC) > quietFor {
 				debug.FreeOSMemory()
 			}
 		}

@@ -59,7 +59,8 @@ func openDatabase(ctx context.Context, path string, l layout) (d *database, err 
 	if d.writer, err = connect(dsn); err != nil {
 		return nil, err
 	}
-	if d.reader = d.writer; l.longQueries {
+	d.reader = d.writer
+	if l.longQueries {
 		if d.reader, err = connect(dsn); err != nil {
 			return nil, errors.Join(err, d.writer.close())
 		}

@@ -77,7 +77,8 @@ func (s *session) Commit() error {
 		return err
 	}
 	s.inTransaction = false
-	if s.writer.Unlock(); !s.promised {
+	s.writer.Unlock()
+	if !s.promised {
 		return nil
 	}
 	return s.log.sync()

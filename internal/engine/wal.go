@@ -43,7 +43,8 @@ func (w *walFile) sync() (err error) {
 func (w *walFile) close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.failure = errClosed; w.file == nil {
+	w.failure = errClosed
+	if w.file == nil {
 		return nil
 	}
 	return w.file.Close()

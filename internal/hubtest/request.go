@@ -42,7 +42,8 @@ func Do(method, url, body string, headers ...string) (Response, error) {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	for pair := range slices.Chunk(headers, 2) {
-		if request.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
+		request.Header.Set(pair[0], pair[1])
+		if pair[0] == "Host" {
 			request.Host = pair[1]
 		}
 	}
@@ -108,7 +109,8 @@ func (h *Hub) Job(id string) (j starter.Job) {
 func (h *Hub) Await(id string, status starter.Status) (j starter.Job) {
 	h.tb.Helper()
 	Eventually(h.tb, id+" to be "+string(status), func() bool {
-		if j = h.Job(id); j.Status.Stopped() {
+		j = h.Job(id)
+		if j.Status.Stopped() {
 			require.Equal(h.tb, status, j.Status, "%s", job.Marshal(j))
 		}
 		return j.Status == status
@@ -121,7 +123,8 @@ func (h *Hub) Jobs(query string) (jobs []starter.JobSummary) {
 	h.tb.Helper()
 	for page := (starter.JobPage{}); ; {
 		h.Must(http.MethodGet, "/jobs?limit=1000&"+query+"&next="+page.Next, "", &page)
-		if jobs = append(jobs, page.Jobs...); page.Next == "" {
+		jobs = append(jobs, page.Jobs...)
+		if page.Next == "" {
 			return jobs
 		}
 	}

@@ -21,7 +21,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		rest = "0s" + match[2]
 	}
 	parsed, err := time.ParseDuration(rest)
-	if parsed += time.Duration(days) * 24 * time.Hour; err != nil || parsed < 0 {
+	parsed += time.Duration(days) * 24 * time.Hour
+	if err != nil || parsed < 0 {
 		return fmt.Errorf("%q isn't a length of time; write one such as 500ms, 30s, 5m, 72h or 7d", text)
 	}
 	*d = Duration(parsed)

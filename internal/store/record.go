@@ -113,7 +113,8 @@ func (r *Record) apply(s *Store, event *historypb.HistoryEvent) (err error) {
 		r.removeAll(at)
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
 		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
-		if r.Closed, r.Aborted = true, true; !r.Rescuable() {
+		r.Closed, r.Aborted = true, true
+		if !r.Rescuable() {
 			r.removeAll(at)
 		}
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED:

@@ -49,7 +49,8 @@ func (s *Store) Schedules(ctx context.Context) (paused map[string]bool, err erro
 				paused[agent] = entry.GetInfo().GetPaused()
 			}
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.GetNextPageToken()) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.GetNextPageToken()) == 0 {
 			return paused, err
 		}
 	}

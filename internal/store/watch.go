@@ -78,7 +78,8 @@ func (s *Store) join(ctx context.Context, workflow string) *watch {
 func (s *Store) part(workflow string, w *watch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.watchers--; w.watchers == 0 {
+	w.watchers--
+	if w.watchers == 0 {
 		w.stop()
 		delete(s.watches, workflow)
 	}

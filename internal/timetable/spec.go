@@ -94,7 +94,8 @@ func without(calendars []Calendar, cut Calendar) (rest []Calendar) {
 			{&inside.Days, cut.Days, allDays}, {&inside.Years, cut.Years, allYears},
 		} {
 			values := field.set.or(field.all)
-			if *field.set = values.filter(field.cut.lacks); len(*field.set) > 0 {
+			*field.set = values.filter(field.cut.lacks)
+			if len(*field.set) > 0 {
 				outside = append(outside, inside)
 			}
 			*field.set = values.filter(field.cut.has)

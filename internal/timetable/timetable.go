@@ -46,7 +46,8 @@ func (t Timetable) From(from time.Time) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		if t.Every > 0 {
 			for tick := t.Latest(from.Add(-1)); ; {
-				if tick = tick.Add(t.Every.Std()); !yield(tick) {
+				tick = tick.Add(t.Every.Std())
+				if !yield(tick) {
 					return
 				}
 			}
@@ -71,7 +72,8 @@ func (t Timetable) From(from time.Time) iter.Seq[time.Time] {
 // Coming returns the first few ticks after a time.
 func (t Timetable) Coming(after time.Time, count int) (ticks []time.Time) {
 	for tick := range t.From(after.Add(1)) {
-		if ticks = append(ticks, tick); len(ticks) == count {
+		ticks = append(ticks, tick)
+		if len(ticks) == count {
 			break
 		}
 	}

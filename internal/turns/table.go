@@ -132,7 +132,8 @@ func (t *Table) Apply(n job.Notice, now time.Time) {
 
 func (t *Table) ticket(ticket job.Ticket, reminder bool, now time.Time) {
 	if e := t.byJob[ticket.Job]; e != nil {
-		if e.Own = e.Own || ticket.Own; e.Stopped && ticket.Requeued {
+		e.Own = e.Own || ticket.Own
+		if e.Stopped && ticket.Requeued {
 			t.release(e)
 			t.review(e.lane)
 		}
@@ -181,7 +182,8 @@ func (t *Table) remove(e *entry) {
 }
 
 func (t *Table) hold(e *entry, turn int64, slot *int) {
-	if *slot++; *slot == 1 {
+	*slot++
+	if *slot == 1 {
 		t.slots++
 	}
 	e.Turn, e.slot, t.holders[e.Job] = turn, slot, e
@@ -196,7 +198,8 @@ func (t *Table) stop(e *entry) {
 // release makes an entry a waiting one.
 func (t *Table) release(e *entry) {
 	if e.slot != nil {
-		if *e.slot--; *e.slot == 0 {
+		*e.slot--
+		if *e.slot == 0 {
 			t.slots--
 		}
 		e.lane.held--

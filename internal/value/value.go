@@ -41,7 +41,8 @@ func NewObject(pairs ...any) *Object {
 // Set adds a field at the end, or replaces it where it stands.
 func (o *Object) Set(key string, v any) {
 	size := len(o.fields)
-	if o.fields[key] = v; len(o.fields) > size {
+	o.fields[key] = v
+	if len(o.fields) > size {
 		o.keys = append(o.keys, key)
 	}
 }

@@ -147,7 +147,8 @@ func (j *judge) withinEvent(call Call) {
 	case call.Step == last.Step && last.Taken && !j.excused(last, call):
 		j.report(Repeat, "%s repeated step %d, though nothing had failed", call.Job, call.Step)
 	}
-	if j.lastOfEvent[call.N] = call; call.Taken {
+	j.lastOfEvent[call.N] = call
+	if call.Taken {
 		j.taken[[2]int{call.N, call.Step}] = call
 	}
 }

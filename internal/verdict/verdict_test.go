@@ -27,7 +27,9 @@ func TestEachKindIsCaught(t *testing.T) {
 	}{
 		"clean":                      {calls: []Call{a1, a2, b1, b2}},
 		"a retry":                    {calls: []Call{change(a1, func(c *Call) { c.Taken = false }), a1, a2, b1, b2}},
-		"a repeat after a kill":      {calls: []Call{a1, a2, a2, b1, b2}, outages: []Outage{kill}},
+		"a repeat after a kill":      {calls: []Call{a1, a2, call(1, 2, 115), b1, b2}, outages: []Outage{kill}},
+		"a repeat before a kill":     {calls: []Call{a1, call(1, 1, 105), a2, b1, b2}, outages: []Outage{kill}, want: Repeat},
+		"a call made twice at once":  {calls: []Call{a1, a2, b1, b1, b2}, outages: []Outage{kill}, want: Repeat},
 		"a late call after freezing": {calls: []Call{a1, a2, b1, b2, call(1, 2, 141)}, outages: []Outage{freeze}},
 		"a missing step":             {calls: []Call{a1, a2, b1}, want: Loss},
 		"a second job":               {calls: []Call{a1, change(a2, func(c *Call) { c.Job = "other" }), b1, b2}, want: SecondJob},

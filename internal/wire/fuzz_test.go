@@ -161,7 +161,8 @@ func FuzzCIM(f *testing.F) {
 		require.NoError(t, err, "%q", written)
 		require.Equal(t, string(CIMFailed), root.Child("Reply").Child("Error").Child("code").Text)
 		answer, _ := ReadCIM(root)
-		if require.Equal(t, m.Noun, answer.Noun); m.Noun != "" && m.CorrelationID+m.MessageID != "" {
+		require.Equal(t, m.Noun, answer.Noun)
+		if m.Noun != "" && m.CorrelationID+m.MessageID != "" {
 			require.Contains(t, []string{m.CorrelationID, m.MessageID}, answer.CorrelationID)
 			require.NotEmpty(t, answer.CorrelationID)
 		}
