@@ -53,7 +53,7 @@ func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, what string) {
 	node = resolved(node)
 	if target.Type() == reflect.TypeFor[*expression.Template]() {
-		target.Set(reflect.ValueOf(d.template(node)))
+		target.Set(reflect.ValueOf(d.keyedTemplate(node, what)))
 		return
 	}
 	if target.Kind() == reflect.Pointer {

@@ -118,6 +118,18 @@ func TestAFolderIsOneConfig(t *testing.T) {
 	require.Contains(t, problems, `b.yaml:1:10: agent "a" is also defined in a.yaml`)
 }
 
+func TestAKeyWithoutItsValueIsAProblemAndNullIsKept(t *testing.T) {
+	t.Parallel()
+	_, problems := loadFiles(t, "a.yaml", "agents:\n  a:\n    order_by:\n    steps:\n      - if:\n        log: hello\n      - commit:\n")
+	require.Regexp(t, `^a.yaml:3:\d+: order_by has no value.*\na.yaml:5:\d+: if has no value[^\n]*$`, problems)
+
+	cfg, problems := loadFiles(t, "a.yaml", "agents: {a: {steps: [{id: all, for_each: [1], output: null, steps: [set: 2]}]}}")
+	require.Empty(t, problems)
+	plan, err := config.ReadPlan(cfg.Agents["a"].Plan.Stored)
+	require.NoError(t, err)
+	require.NotNil(t, plan.Steps[0].Output, "without one, an item is the last step's result")
+}
+
 func TestSecretsAreKnown(t *testing.T) {
 	t.Parallel()
 	cfg, problems := loadFiles(t, "key", "from-a-file\n", "a.yaml", `

@@ -34,6 +34,14 @@ func (d *decoder) template(node *yaml.Node) *Template {
 	return t
 }
 
+// keyedTemplate is template for the value of a key. Only `commit` has no use for one.
+func (d *decoder) keyedTemplate(node *yaml.Node, key string) *Template {
+	if node.Tag == "!!null" && node.Value == "" && key != "commit" {
+		d.fail(node, "%s has no value. Give it one, or leave it out.", key)
+	}
+	return d.template(node)
+}
+
 // locate reports each expression under node that doesn't compile, at its own line.
 func (d *decoder) locate(node *yaml.Node) {
 	node = resolved(node)

@@ -155,8 +155,14 @@ func (t *Template) Pieces(scope Scope) ([]Piece, error) {
 	return t.parts.pieces(scope)
 }
 
-// MarshalJSON writes the template's source.
-func (t *Template) MarshalJSON() ([]byte, error) { return value.JSON(t.source), nil }
+// MarshalJSON writes the template's source. A plain null would be read back as no template, and
+// leave a key to its default.
+func (t *Template) MarshalJSON() ([]byte, error) {
+	if t.source == nil {
+		return value.JSON("${ null }"), nil
+	}
+	return value.JSON(t.source), nil
+}
 
 // UnmarshalJSON compiles a template from its source.
 func (t *Template) UnmarshalJSON(data []byte) error {
