@@ -5,7 +5,6 @@ package activities
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/undercover/undercover/internal/circuit"
@@ -41,8 +40,7 @@ type Activities struct {
 	circuits   circuit.Board
 	commits    commitSlots
 	transfers  transfer.Runner
-	// stragglers are the jobs that have outlasted the Begin activity.
-	stragglers sync.WaitGroup
+	stragglers stragglers
 }
 
 // ByName maps each activity's type to its function.
@@ -61,7 +59,7 @@ func (a *Activities) ByName() map[string]any {
 
 // Close waits a while for the work that has outlasted its activity, and drops idle connections.
 func (a *Activities) Close(patience time.Duration) {
-	a.awaitStragglers(patience)
+	a.stragglers.stop(patience)
 	a.transfers.Close()
 	a.connectors.close()
 }

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/undercover/undercover/internal/job"
@@ -41,11 +42,14 @@ func (t *turn) beginAlone(ctx context.Context, j *job.Job) error {
 	}
 }
 
+// longestStraggle keeps a workflow's history, which every report adds to, within Temporal's limit.
+const longestStraggle = 4 * time.Hour
+
 // beginShared doesn't let a slow job hold up the others. It returns with those that are quick, and
 // the stragglers go on in this process and report by signal. The workflow takes back any that fall silent.
 func (t *turn) beginShared(ctx context.Context, release func()) job.Payload {
 	ctx = context.WithoutCancel(ctx)
-	work, abort := context.WithTimeout(ctx, job.BeginTimeout)
+	work, abort := context.WithTimeout(ctx, longestStraggle)
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
@@ -61,23 +65,39 @@ func (t *turn) beginShared(ctx context.Context, release func()) job.Payload {
 	}
 	quick := t.ledger.takeSettled()
 	if len(quick) < len(t.Lines) {
-		t.stragglers.Go(func() {
-			defer abort()
-			t.ledger.followUp(ctx, finished)
-		})
+		t.stragglers.follow(abort, func() { t.ledger.followUp(ctx, finished, abort) })
 	}
 	return job.PackList(true, quick)
 }
 
-// awaitStragglers gives their calls in flight time to end, so that a clean stop repeats none.
-func (a *Activities) awaitStragglers(patience time.Duration) {
+// stragglers are the turns that have outlasted their Begin activity.
+type stragglers struct {
+	running sync.WaitGroup
+	// aborts holds a *context.CancelFunc for each.
+	aborts sync.Map
+}
+
+func (s *stragglers) follow(abort context.CancelFunc, followUp func()) {
+	s.aborts.Store(&abort, nil)
+	s.running.Go(func() {
+		defer s.aborts.Delete(&abort)
+		defer abort()
+		followUp()
+	})
+}
+
+// stop gives their calls in flight time to end, so that a clean stop repeats none, and then breaks them off.
+func (s *stragglers) stop(patience time.Duration) {
 	ended := make(chan struct{})
 	go func() {
-		a.stragglers.Wait()
+		s.running.Wait()
 		close(ended)
 	}()
 	select {
 	case <-ended:
 	case <-time.After(patience):
+	}
+	for abort := range s.aborts.Range {
+		(*abort.(*context.CancelFunc))()
 	}
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// beat is how often a turn shows that it is alive.
 	beat = job.HeartbeatTimeout / 5
+	// lease is how long after that it can count on having its jobs.
+	lease = job.HeartbeatTimeout - beat
 	// reportAfter is how long a settled job waits for slower ones before its workflow hears of it.
 	reportAfter = 250 * time.Millisecond
 )
@@ -25,7 +27,7 @@ func (l *ledger) renewed(at time.Time) { l.alive.Store(&at) }
 func (l *ledger) silence() time.Duration { return time.Since(*l.alive.Load()) }
 
 // lapsing reports whether the jobs may be given to another turn at any moment, or have been.
-func (l *ledger) lapsing() bool { return l.silence() > job.HeartbeatTimeout-beat }
+func (l *ledger) lapsing() bool { return l.silence() > lease }
 
 // confirm fails if the jobs may be another turn's by now, as after the process was frozen.
 func (l *ledger) confirm(ctx context.Context) error {
@@ -82,7 +84,10 @@ func (l *ledger) beat(ctx context.Context) error {
 
 // followUp is keepAlive for the stragglers of a local activity, which has no heartbeats: a report
 // takes their place, even an empty one. It returns once all is told, or the jobs are lost.
-func (l *ledger) followUp(ctx context.Context, finished <-chan struct{}) {
+func (l *ledger) followUp(ctx context.Context, finished <-chan struct{}, abort func()) {
+	// A report may hang for longer than the jobs stay this turn's.
+	lapse := time.AfterFunc(lease-l.silence(), abort)
+	defer lapse.Stop()
 	ticks := time.NewTicker(reportAfter)
 	defer ticks.Stop()
 	for finished != nil || l.hasNews() {
@@ -100,6 +105,7 @@ func (l *ledger) followUp(ctx context.Context, finished <-chan struct{}) {
 				return
 			} else if err == nil && !l.lapsing() {
 				l.renewed(asked)
+				lapse.Reset(lease - l.silence())
 			}
 		}
 	}

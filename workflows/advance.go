@@ -20,7 +20,7 @@ const (
 
 // advance hands jobs to an activity.
 func (r *run) advance(lines [][]*job.Job) {
-	turn := job.Turn{Spec: r.Spec, Lines: lines, Shared: r.Shared(), Again: r.unsure}
+	turn := job.Turn{Spec: r.Spec, Lines: lines, Shared: r.Shared(), Again: r.Unsure}
 	count := 0
 	for _, line := range lines {
 		for _, j := range line {
@@ -37,7 +37,7 @@ func (r *run) advance(lines [][]*job.Job) {
 	}
 	r.lent += turn.Room
 	execute, begins := r.execute, r.mayBegin(lines)
-	r.unsure = false
+	r.Unsure = false
 	if begins {
 		execute = r.begin
 	}

@@ -17,7 +17,7 @@ func fresh(j *job.Job) bool { return j.State.Seq == 0 && j.State.Status == job.R
 
 // mayBegin reports whether jobs go to the Begin activity.
 func (r *run) mayBegin(lines [][]*job.Job) bool {
-	return !r.Spec.Ticketed && !r.unsure && !slices.ContainsFunc(lines, func(line []*job.Job) bool { return !fresh(line[0]) })
+	return !r.Spec.Ticketed && !r.Unsure && !slices.ContainsFunc(lines, func(line []*job.Job) bool { return !fresh(line[0]) })
 }
 
 // begin runs the Begin activity. Being local, that gets the jobs as they are in memory, so it is given copies.
@@ -45,7 +45,7 @@ func (r *run) awaitStragglers(ctx workflow.Context, lines [][]*job.Job) {
 		heard := func() bool { return r.reports > before }
 		_, _ = workflow.AwaitWithTimeout(ctx, job.HeartbeatTimeout, heard) // nothing cancels it
 		if !heard() && !signalled(ctx, job.ProgressSignal) {
-			r.unsure = true
+			r.Unsure = true
 			r.reclaim(stragglers)
 		}
 	}

@@ -21,9 +21,8 @@ type run struct {
 	// sizes remembers how large states are, and lent is the room that activities have for theirs.
 	sizes map[string]int
 	lent  int
-	// reports counts the signals of progress. unsure is set while Begin may have done more than it has told.
+	// reports counts the signals of progress.
 	reports int
-	unsure  bool
 	// deferred holds the controls for jobs that are busy.
 	deferred map[string]job.Control
 	// interrupt ends the retrying or waiting of a job in its own workflow.
@@ -49,7 +48,9 @@ func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 		panic(fmt.Sprintf("the run has version %d, and this worker reads %d", stored.Version, job.RunVersion))
 	}
 	r := &run{Run: stored, busy: map[string]bool{}, sizes: map[string]int{}, deferred: map[string]job.Control{}}
-	r.unsure = r.Shared() && !r.Spec.Ticketed && workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents
+	if r.Shared() && !r.Spec.Ticketed && workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents {
+		r.Unsure = true
+	}
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
 	r.shown.status = job.Status(status)

@@ -3,6 +3,7 @@ package direct
 import (
 	"bufio"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -62,15 +64,31 @@ func (c *connection) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 	reusable := !response.Close && !request.Close && response.StatusCode != http.StatusSwitchingProtocols
 	response.Body = &body{Reader: response.Body, connection: c, stop: stop, reusable: reusable, ended: response.Body == http.NoBody}
+	return unzipped(response)
+}
+
+// unzipped undoes the compression that some servers apply unasked.
+func unzipped(response *http.Response) (*http.Response, error) {
+	b := response.Body.(*body)
+	if b.ended || !strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
+		return response, nil
+	}
+	plain, err := gzip.NewReader(b.Reader)
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.Reader, response.ContentLength = plain, -1
+	response.Header.Del("Content-Encoding")
+	response.Header.Del("Content-Length")
 	return response, nil
 }
 
 func (c *connection) exchange(request *http.Request) (*http.Response, error) {
 	c.source.N = c.pool.stock.MaxResponseHeaderBytes
-	if err := request.Write(c.out); err != nil {
-		return nil, err
+	err := request.Write(c.out)
+	if err == nil {
+		err = c.out.Flush()
 	}
-	err := c.out.Flush()
 	if err == nil {
 		_, err = c.in.Peek(1)
 	}

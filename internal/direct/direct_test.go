@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"compress/gzip"
 	"context"
 	"io"
 	"net"
@@ -133,6 +134,18 @@ func TestACallEndsWithItsContext(t *testing.T) {
 	})
 	_, err := r.post(ctx, "hangs", 100)
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAnAnswerInGzipIsUnzipped(t *testing.T) {
+	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		zipper := gzip.NewWriter(w)
+		_, _ = io.Copy(zipper, request.Body)
+		_ = zipper.Close()
+	})
+	r.requireEcho("first")
+	r.requireEcho("second")
+	require.EqualValues(t, 1, r.connections.Load())
 }
 
 func TestHeadersHaveALimit(t *testing.T) {

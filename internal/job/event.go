@@ -69,7 +69,8 @@ func NewRaw(data []byte) Raw {
 	return Raw{Text: string(data)}
 }
 
-// isCompactObject reports whether data comes through the encoder unchanged.
+// isCompactObject reports whether data comes through the encoder unchanged, and has no name twice.
+// So it can be passed on as it is, and no reader sees another value in it than the hub did.
 func isCompactObject(data []byte) bool {
 	if !bytes.HasPrefix(data, []byte("{")) || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) >= maxOpeners {
 		return false
@@ -78,7 +79,7 @@ func isCompactObject(data []byte) bool {
 	defer scratch.Put(buffer)
 	buffer.Write(data)
 	compact := jsontext.Value(buffer.Bytes())
-	return compact.Compact() == nil && bytes.Equal(compact, data)
+	return compact.Compact(jsontext.AllowDuplicateNames(false)) == nil && bytes.Equal(compact, data)
 }
 
 // maxOpeners keeps embedded JSON, with what is around it, inside the encoder's limit on depth.

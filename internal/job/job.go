@@ -106,6 +106,8 @@ type Run struct {
 	Version int    `json:"version"`
 	Jobs    []*Job `json:"jobs"`
 	Spec    Spec   `json:"spec"`
+	// Unsure is set while the Begin activity may have done more than it has told.
+	Unsure bool `json:"unsure,omitzero"`
 }
 
 // Shared reports whether the jobs share their workflow. A job's own workflow has the job's id.
