@@ -61,8 +61,14 @@ func newCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) serve() {
-	c.Process = hubtest.Launch(c.t, hubtest.Command("", nil, hubtest.Build(c.t, "./internal/engine/testcluster"), c.args...))
-	c.AwaitOutput(c.t, "Temporal is running")
+	// The server gives up on a start that takes 15 s, as it may on a busy machine.
+	for tries := 0; tries < 3; tries++ {
+		c.Process = hubtest.Launch(c.t, hubtest.Command("", nil, hubtest.Build(c.t, "./internal/engine/testcluster"), c.args...))
+		if c.Prints(c.t, "Temporal is running") {
+			return
+		}
+	}
+	c.t.Fatal("the server didn't start")
 }
 
 // hub prepares a process that uses a namespace of the cluster.

@@ -179,11 +179,9 @@ func TestSchedulesFollowTheConfigOfTwoProcesses(t *testing.T) {
 	hub := hubtest.Start(t, version(ticking("report", "v0", "schedule: {every: 1h}"), "schedule: {every: 400d}"), "RECEIVER", receiver.URL)
 	other, c := hub.Join(), hub.Client()
 	edit := func(text string) {
-		hub.WriteFile("undercover.yaml", text)
-		for _, process := range []*hubtest.Hub{hub, other} {
-			reloads := strings.Count(process.Output.String(), "config reloaded")
-			defer hubtest.Eventually(t, "a reload", func() bool { return strings.Count(process.Output.String(), "config reloaded") > reloads })
-		}
+		reloading(t, hub, "config reloaded", func() {
+			reloading(t, other, "config reloaded", func() { hub.WriteFile("undercover.yaml", text) })
+		})
 	}
 	for _, id := range []string{"undercover/theirs", "payroll"} {
 		_, err := c.ScheduleClient().Create(t.Context(), client.ScheduleOptions{ID: id, Paused: true, Action: &client.ScheduleWorkflowAction{Workflow: "Pay", TaskQueue: "hr"}})

@@ -70,7 +70,7 @@ func Binary(tb testing.TB) string {
 // Main runs a package's tests.
 func Main(m *testing.M) int {
 	// Tests spend much of their time waiting, so more run at once than there are cores.
-	_ = flag.Set("test.parallel", strconv.Itoa(min(3*runtime.GOMAXPROCS(0), 16)))
+	_ = flag.Set("test.parallel", strconv.Itoa(min(2*runtime.GOMAXPROCS(0), 16)))
 	return m.Run()
 }
 

@@ -125,12 +125,19 @@ func (p *Process) Signal(signal os.Signal) int {
 // AwaitOutput waits until the process has printed a text.
 func (p *Process) AwaitOutput(tb testing.TB, text string) {
 	tb.Helper()
+	require.True(tb, p.Prints(tb, text), "the process has ended without printing %q", text)
+}
+
+// Prints waits until the process has printed a text or has ended, and reports whether it printed it.
+func (p *Process) Prints(tb testing.TB, text string) bool {
+	tb.Helper()
 	Eventually(tb, "the output "+text, func() bool {
 		select {
 		case <-p.Exited:
-			require.Contains(tb, p.Output.String(), text, "the process has ended")
+			return true
 		default:
+			return strings.Contains(p.Output.String(), text)
 		}
-		return strings.Contains(p.Output.String(), text)
 	})
+	return strings.Contains(p.Output.String(), text)
 }
