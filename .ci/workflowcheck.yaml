@@ -2,6 +2,7 @@
 decls:
   github.com/undercover/undercover/internal/job.Marshal: false
   github.com/undercover/undercover/internal/job.Pack: false
+  github.com/undercover/undercover/internal/job.PackFor: false
   github.com/undercover/undercover/internal/job.Unpack: false
   github.com/undercover/undercover/internal/job.FromPlain: false
   github.com/undercover/undercover/internal/job.Digest: false

@@ -19,14 +19,19 @@ function say(text, failed) {
   toastTimer = setTimeout(() => (toast.textContent = ""), failed ? 15000 : 5000);
 }
 
+// settle answers the open question. A dialog tells of its closing late, perhaps after the next one has opened.
+let settle;
+byId("ask").addEventListener("close", ({ target }) => target.open || settle(target.returnValue === "yes"));
+
 function ask(question, button) {
+  settle?.(false);
   const dialog = byId("ask");
   byId("question").textContent = question;
   byId("yes").textContent = button.textContent;
   byId("yes").className = button.className || "primary";
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+  return new Promise((resolve) => (settle = resolve));
 }
 
 // call makes a request such as "POST /jobs/x/requeue", and throws the API's own words on a refusal.
