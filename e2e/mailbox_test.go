@@ -125,7 +125,7 @@ func TestCorrelatedMessages(t *testing.T) {
 			require.Equal(t, "[1,2]", outputOf(hub, hub.Send("some", `{"order":"t","count":2,"step":1,"durable":true}`)))
 		},
 		"a sender who waits sees the end of a job that changes quickly": func(t *testing.T, hub *hubtest.Hub) {
-			for began, tries := time.Now(), 0; tries < 100 && time.Since(began) < 10*time.Second; tries++ {
+			for range hubtest.Scale(100, 1000) {
 				require.Equal(t, job.Done, hub.Post("/events/round-trip?wait=2m", "{}").Jobs()[0].Status)
 			}
 		},
