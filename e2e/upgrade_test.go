@@ -6,11 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,7 +26,7 @@ import (
 
 var record = flag.String("record", "", "record a data folder and its histories under this release's name")
 
-// storedConfig is the config of the stored data folders. Its waits and retries outlast any test of them.
+// storedConfig is the config of the data folder of 0.1.0. Its waits and retries outlast any test of them.
 const storedConfig = `
 connectors:
   out: {http: "${ env.RECEIVER }", retry: {delay: 1h, for: 9999d}}
@@ -48,53 +45,53 @@ const storedBacklog = 1100
 
 var workflowTypes = []string{job.RunWorkflow, job.QueueWorkflow, job.PageWorkflow, job.MailboxWorkflow, job.TickWorkflow, job.ConsumerWorkflow}
 
-// TestRecordARelease makes what later releases are tested against. It runs only with -record.
+// TestRecordARelease makes what later releases are tested against: a busy hub's histories, and its
+// data folder after a kill and after a clean stop. It runs only with -record.
 func TestRecordARelease(t *testing.T) {
 	if *record == "" {
 		return
 	}
-	receiver := hubtest.NewReceiver(t, func(w http.ResponseWriter, call hubtest.Call) {
-		if status, ok := map[string]int{"/bad": 400, "/down": 503}[call.URI]; ok {
-			w.WriteHeader(status)
-		}
-	})
-	hub := hubtest.Start(t, storedConfig, "RECEIVER", receiver.URL, "NO_BROKER", hubtest.FreeAddress(t), "UNDERCOVER_RETENTION", "9999d")
-	hub.Run("queues", "pause", "SYNC_QUEUE_1")
-	ndjson(t, hub, "paused", storedBacklog, func(n int) string { return fmt.Sprint(n) })
-	ordered := ndjson(t, hub, "ordered", 3, func(n int) string { return fmt.Sprintf(`{"by":%d,"path":%q}`, n%2, []string{"bad", "fine", "fine"}[n]) })
-	hub.Await(ordered[0].ID, job.Broken)
-	hub.Await(ordered[1].ID, job.Done)
-	hub.Await(hub.Send("looping", ""), job.Retrying)
-	hub.Await(hub.Send("waiting", ""), job.Waiting)
-	temporal := hub.Client()
-	require.NoError(t, temporal.ScheduleClient().GetHandle(t.Context(), "undercover/nightly").Trigger(t.Context(), client.ScheduleTriggerOptions{}))
-	hub.AwaitJobs("agent=nightly&status=done", 1)
-
-	var listed *workflowservice.ListWorkflowExecutionsResponse
-	hubtest.Eventually(t, "a workflow of every type", func() bool {
-		listed, _ = temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
-		return !slices.ContainsFunc(workflowTypes, func(kind string) bool { return !strings.Contains(listed.String(), kind) })
-	})
 	dir := filepath.Join("testdata", "releases", *record)
-	require.NoError(t, os.MkdirAll(dir, 0o755))
+	require.NoError(t, os.Mkdir(dir, 0o755))
+	for name, signal := range map[string]os.Signal{"killed": os.Kill, "stopped": os.Interrupt} {
+		receiver := busyReceiver(t)
+		hub := hubtest.Start(t, busyConfig, "RECEIVER", receiver.URL, "UNDERCOVER_RETENTION", "9999d")
+		hub.WriteFile(busyFile, string(job.Marshal(makeBusy(t, hub, receiver))))
+		if signal == os.Kill {
+			recordHistories(t, hub.Client(), dir)
+		}
+		hub.Signal(signal)
+		writeGzip(t, filepath.Join(dir, name+".tar.gz"), func(w io.Writer) error {
+			archive := tar.NewWriter(w)
+			require.NoError(t, archive.AddFS(os.DirFS(hub.Dir)))
+			return archive.Close()
+		})
+	}
+}
+
+// busyFile holds the busyState of a recorded folder.
+const busyFile = "busy.json"
+
+func recordHistories(t *testing.T, temporal client.Client, dir string) {
+	listed, err := temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType STARTS_WITH 'undercover.'"})
+	require.NoError(t, err)
 	for n, info := range listed.GetExecutions() {
 		var history historypb.History
-		for events := temporal.GetWorkflowHistory(t.Context(), info.GetExecution().GetWorkflowId(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		id := info.GetExecution().GetWorkflowId()
+		for events := temporal.GetWorkflowHistory(t.Context(), id, info.GetExecution().GetRunId(), false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 			event, err := events.Next()
 			require.NoError(t, err)
 			history.Events = append(history.Events, event)
 		}
-		history.Events[0].GetWorkflowExecutionStartedEventAttributes().WorkflowId = info.GetExecution().GetWorkflowId()
+		// Until its first task is done, a workflow has nothing to replay.
+		if len(history.GetEvents()) <= 3 {
+			continue
+		}
+		history.Events[0].GetWorkflowExecutionStartedEventAttributes().WorkflowId = id
 		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&history)
 		require.NoError(t, err)
 		writeGzip(t, filepath.Join(dir, fmt.Sprintf("%s-%d.json.gz", info.GetType().GetName(), n)), func(w io.Writer) error { _, err := w.Write(data); return err })
 	}
-	require.Zero(t, hub.Signal(os.Interrupt))
-	writeGzip(t, filepath.Join(dir, "data.tar.gz"), func(w io.Writer) error {
-		archive := tar.NewWriter(w)
-		require.NoError(t, archive.AddFS(os.DirFS(filepath.Join(hub.Dir, ".undercover"))))
-		return archive.Close()
-	})
 }
 
 func writeGzip(t *testing.T, path string, write func(io.Writer) error) {
@@ -144,13 +141,7 @@ func TestAStoredDataFolderOpens(t *testing.T) {
 	eachStored(t, "data.tar.gz", func(t *testing.T, content io.Reader) {
 		receiver := hubtest.NewReceiver(t, nil)
 		hub := hubtest.New(t, storedConfig, "RECEIVER", receiver.URL, "NO_BROKER", hubtest.FreeAddress(t), "UNDERCOVER_RETENTION", "9999d")
-		archive := tar.NewReader(content)
-		for header, err := archive.Next(); err != io.EOF; header, err = archive.Next() { //nolint:errorlint // Next returns it unwrapped.
-			require.NoError(t, err)
-			data, err := io.ReadAll(archive)
-			require.NoError(t, err)
-			hub.WriteFile(filepath.Join(".undercover", header.Name), string(data))
-		}
+		untar(t, content, filepath.Join(hub.Dir, ".undercover"))
 		hub.Serve()
 		require.Equal(t, storedBacklog, hub.Queue("SYNC_QUEUE_1").Depth)
 		waiting, broken := hub.AwaitJobs("status=waiting", 1)[0], hub.AwaitJobs("status=broken", 1)[0]
@@ -169,4 +160,40 @@ func TestAStoredDataFolderOpens(t *testing.T) {
 		}
 		require.Len(t, callsTo(receiver, "/ordered"), 1, "a step that was done before isn't done again")
 	})
+}
+
+func TestABusyDataFolderOpens(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"killed.tar.gz", "stopped.tar.gz"} {
+		eachStored(t, name, func(t *testing.T, content io.Reader) {
+			receiver := hubtest.NewReceiver(t, nil)
+			hub := hubtest.New(t, "", "RECEIVER", receiver.URL, "UNDERCOVER_RETENTION", "9999d")
+			before := unpackBusy(t, content, hub)
+			serveTheirs(t, hub.Serve())
+			finishBusy(t, hub, receiver, before)
+		})
+	}
+}
+
+func unpackBusy(t *testing.T, content io.Reader, hub *hubtest.Hub) (state busyState) {
+	untar(t, content, hub.Dir)
+	data, err := os.ReadFile(filepath.Join(hub.Dir, busyFile))
+	require.NoError(t, err)
+	require.NoError(t, job.Unmarshal(data, &state))
+	return state
+}
+
+func untar(t *testing.T, content io.Reader, dir string) {
+	require.NoError(t, os.MkdirAll(dir, 0o700))
+	archive := tar.NewReader(content)
+	for header, err := archive.Next(); err != io.EOF; header, err = archive.Next() { //nolint:errorlint // Next returns it unwrapped.
+		require.NoError(t, err)
+		data, err := io.ReadAll(archive)
+		require.NoError(t, err)
+		if path := filepath.Join(dir, header.Name); header.Typeflag == tar.TypeDir {
+			require.NoError(t, os.MkdirAll(path, 0o700))
+		} else if header.Typeflag == tar.TypeReg {
+			require.NoError(t, os.WriteFile(path, data, 0o600))
+		}
+	}
 }
