@@ -40,7 +40,7 @@ func (d *amqpDriver) call(ctx context.Context, call job.Call) (any, error) {
 	if err != nil {
 		return nil, d.failed(call, connection, err)
 	}
-	state, err := deliver(ctx, sender, broker.Write(call))
+	state, err := broker.Deliver(ctx, sender, broker.Write(call))
 	if err != nil {
 		return nil, d.failed(call, connection, err)
 	}
@@ -49,19 +49,10 @@ func (d *amqpDriver) call(ctx context.Context, call job.Call) (any, error) {
 		return value.NewObject("message_id", call.Key), nil
 	case *amqp.StateRejected:
 		if state.Error != nil {
-			return nil, transient(fmt.Errorf("%s rejected the message: %s", call.Connector, broker.Explain(state.Error)))
+			return nil, transient(job.Refused, fmt.Errorf("%s rejected the message: %s", call.Connector, broker.Explain(state.Error)))
 		}
 	}
-	return nil, transient(fmt.Errorf("%s has no queue that takes the message for %s", call.Connector, call.AMQP.Address))
-}
-
-// deliver returns what the broker did with a message. The library's Send would call one that went to no queue sent.
-func deliver(ctx context.Context, sender *amqp.Sender, m *amqp.Message) (amqp.DeliveryState, error) {
-	receipt, err := sender.SendWithReceipt(ctx, m, nil)
-	if err != nil {
-		return nil, err
-	}
-	return receipt.Wait(ctx)
+	return nil, transient(job.Refused, fmt.Errorf("%s has no queue that takes the message for %s", call.Connector, call.AMQP.Address))
 }
 
 // lasting are the refusals that another attempt would get again.
@@ -74,15 +65,15 @@ func (d *amqpDriver) failed(call job.Call, connection *broker.Connection, err er
 	}
 	refusal := broker.Refusal(err)
 	if refusal == nil {
-		return transient(fmt.Errorf("%s can't be reached: %w", call.Connector, err))
+		return transient(job.Unreachable, fmt.Errorf("%s can't be reached: %w", call.Connector, err))
 	}
 	// The session is shared, so what ended it may have been another call's fault.
 	_, ofOthers := errors.AsType[*amqp.SessionError](err)
 	err = fmt.Errorf("%s refused the message for %s: %s", call.Connector, call.AMQP.Address, broker.Explain(err))
 	if !ofOthers && slices.Contains(lasting, refusal.Condition) {
-		return err
+		return job.Fail(job.Refused, err)
 	}
-	return transient(err)
+	return transient(job.Refused, err)
 }
 
 // sender returns the link to an address, with the connection that has it.

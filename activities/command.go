@@ -71,7 +71,7 @@ func (d *commandDriver) call(ctx context.Context, call job.Call) (any, error) {
 		return nil, fmt.Errorf("%s can't be run: %w", call.Connector, err)
 	}
 	if err := cmd.Wait(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
-		return nil, transient(fmt.Errorf("%s was cut short: %w", call.Connector, err))
+		return nil, transient(job.Unreachable, fmt.Errorf("%s was cut short: %w", call.Connector, err))
 	}
 	return d.result(call, cmd.ProcessState.ExitCode(), stdout, stderr)
 }
@@ -105,7 +105,7 @@ func readOutput(output string) any {
 }
 
 func (d *commandDriver) failure(code int, stdout any, stderr string) error {
-	failure := job.Failure{Message: fmt.Sprintf("%s exited with %d", d.config.Name, code), Status: code, Body: value.Store(stdout)}
+	failure := job.Failure{Message: fmt.Sprintf("%s exited with %d", d.config.Name, code), Cause: job.Refused, Status: code, Body: value.Store(stdout)}
 	if stderr != "" {
 		// The cause comes last, as in a stack trace.
 		lines := strings.Split(stderr, "\n")

@@ -110,6 +110,7 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	}
 	defer func() { <-c.slots }()
 	began := time.Now()
+	call.Unanswered = e.job.State.Tries.Unanswered
 	result, err := c.attempt(ctx, call)
 	err = withoutSecrets(err, cfg.Secrets)
 	if ctx.Err() == nil {
@@ -127,7 +128,7 @@ func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
 	result, err := c.call(ctx, call)
 	end(err)
 	if err != nil && ctx.Err() != nil {
-		err = transient(fmt.Errorf("%s didn't answer within %s", call.Connector, job.Duration(timeout)))
+		err = transient(job.TimedOut, fmt.Errorf("%s didn't answer within %s", call.Connector, job.Duration(timeout)))
 	}
 	if transient, ok := errors.AsType[*interp.Transient](err); ok {
 		transient.Backoff = c.config.Retry.Backoff()
@@ -135,8 +136,8 @@ func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
 	return result, err
 }
 
-func transient(err error) *interp.Transient {
-	return &interp.Transient{Failure: job.Failure{Message: err.Error()}}
+func transient(cause job.Cause, err error) *interp.Transient {
+	return &interp.Transient{Failure: job.Failure{Message: err.Error(), Cause: cause}}
 }
 
 // withoutSecrets is the one gate between a connector's errors and the job.

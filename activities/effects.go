@@ -86,7 +86,7 @@ func fromTemporal(err error) error {
 	if _, invalid := errors.AsType[*serviceerror.InvalidArgument](err); err == nil || invalid {
 		return err
 	}
-	return &interp.Transient{Failure: job.Failure{Message: err.Error()}, Backoff: config.Retry{}.Backoff()}
+	return &interp.Transient{Failure: job.Failure{Message: err.Error(), Cause: job.Unreachable}, Backoff: config.Retry{}.Backoff()}
 }
 
 // resultPoll is how long one attempt of Result waits. Between attempts it takes no slot.

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/direct"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/observe"
 )
@@ -27,7 +26,7 @@ type httpDriver struct {
 	address   string
 	config    *config.Connector
 	secrets   *config.Secrets
-	transport *direct.Transport
+	transport *http.Transport
 	// tokens is nil without OAuth2.
 	tokens *tokens
 }
@@ -41,10 +40,11 @@ func dialHTTP(connector *config.Connector, secrets *config.Secrets) *httpDriver 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = connector.Concurrency+1, connector.Concurrency
 	transport.MaxResponseHeaderBytes = 256 << 10
+	transport.Proxy = refuseResend(transport.Proxy)
 	if connector.TLS.Config != nil {
 		transport.TLSClientConfig = connector.TLS.Config.Clone()
 	}
-	d := &httpDriver{address: connector.URL.String(), config: connector, secrets: secrets, transport: direct.Wrap(transport)}
+	d := &httpDriver{address: connector.URL.String(), config: connector, secrets: secrets, transport: transport}
 	if connector.OAuth2 != nil {
 		d.tokens = newTokens(connector, &http.Client{Transport: d, CheckRedirect: noRedirect}, secrets)
 	}
@@ -67,7 +67,7 @@ func (d *httpDriver) call(ctx context.Context, call job.Call) (any, error) {
 	case err != nil:
 		return nil, err
 	case r.StatusCode/100 != 2 && !slices.Contains(call.Accept, r.StatusCode):
-		return nil, d.refusal(r)
+		return nil, d.refusal(r, call)
 	case call.Unread:
 		return statusAlone(r.StatusCode), nil
 	}
@@ -116,7 +116,7 @@ func (d *httpDriver) exchange(request *http.Request, body []byte, call job.Call)
 	}
 	answer, err := d.RoundTrip(request)
 	if err != nil {
-		return nil, withoutSecrets(transient(fmt.Errorf("%s can't be reached: %w", call.Connector, err)), secrets)
+		return nil, withoutSecrets(transient(job.Unreachable, fmt.Errorf("%s can't be reached: %w", call.Connector, err)), secrets)
 	}
 	defer func() { _ = answer.Body.Close() }()
 	if bearer != nil && answer.StatusCode == http.StatusUnauthorized {
@@ -124,7 +124,7 @@ func (d *httpDriver) exchange(request *http.Request, body []byte, call job.Call)
 	}
 	data, err := io.ReadAll(io.LimitReader(answer.Body, maxResponseBytes+1))
 	if err != nil {
-		return nil, withoutSecrets(transient(fmt.Errorf("%s broke off its answer: %w", call.Connector, err)), secrets)
+		return nil, withoutSecrets(transient(job.Unreachable, fmt.Errorf("%s broke off its answer: %w", call.Connector, err)), secrets)
 	}
 	return &response{
 		Response: answer, connector: call.Connector, secrets: secrets,

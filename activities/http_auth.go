@@ -107,7 +107,7 @@ func (ts *tokens) get(ctx context.Context) (*token, error) {
 	fetched, err := ts.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, ts.client))
 	if err != nil {
 		// Like a 401, a refused client is retried: correcting its secret then heals the jobs.
-		return nil, transient(fmt.Errorf("%s got no OAuth2 token: %s", ts.connector, tokenProblem(err)))
+		return nil, transient(job.Unreachable, fmt.Errorf("%s got no OAuth2 token: %s", ts.connector, tokenProblem(err)))
 	}
 	ts.latest = &token{Token: fetched, secrets: ts.secrets.With(fetched.AccessToken)}
 	if !fetched.Expiry.IsZero() {

@@ -7,7 +7,7 @@ const maxRedirects = 5
 // RoundTrip sends a request, and follows the redirects that repeat it.
 func (d *httpDriver) RoundTrip(request *http.Request) (*http.Response, error) {
 	for hops := 0; ; hops++ {
-		answer, err := d.transport.RoundTrip(request)
+		answer, err := d.transport.RoundTrip(sentOnce(request))
 		if err != nil || hops == maxRedirects || !repeats(request, answer) {
 			return answer, err
 		}

@@ -52,7 +52,7 @@ func statusAlone(status int) *value.Object { return value.NewObject("status", st
 
 // fail makes the error for a response, in words that follow the connector's name.
 func (r *response) fail(words string, body any, retried bool) error {
-	failure := job.Failure{Message: r.connector + " " + words, Status: r.StatusCode, Body: value.Store(body)}
+	failure := job.Failure{Message: r.connector + " " + words, Cause: job.Refused, Status: r.StatusCode, Body: value.Store(body)}
 	if !retried {
 		return withoutSecrets(&failure, r.secrets)
 	}
@@ -60,12 +60,14 @@ func (r *response) fail(words string, body any, retried bool) error {
 }
 
 // refusal is the error for a status that isn't a success.
-func (d *httpDriver) refusal(r *response) error {
+func (d *httpDriver) refusal(r *response, call job.Call) error {
 	words := strings.TrimSpace(fmt.Sprintf("answered %d %s", r.StatusCode, http.StatusText(r.StatusCode)))
 	if r.StatusCode/100 == 3 && r.Header.Get("Location") != "" {
 		words += "; a redirect to another host or method isn't followed, so correct the connector's URL"
 	}
-	return r.fail(words, r.body(), d.retries(r.StatusCode))
+	// A receiver answers 409 to a key whose first request it is still working on.
+	inProgress := r.StatusCode == http.StatusConflict && (call.Unanswered || r.Header.Get("Retry-After") != "")
+	return r.fail(words, r.body(), inProgress || d.retries(r.StatusCode))
 }
 
 func (d *httpDriver) retries(status int) bool {

@@ -21,7 +21,7 @@ func MockCall(cfg *config.Config, call job.Call, mock *config.Mock) (any, error)
 	}
 	switch body := mock.Body.Value(); {
 	case mock.Timeout:
-		return nil, transient(fmt.Errorf("%s didn't answer", call.Connector))
+		return nil, transient(job.TimedOut, fmt.Errorf("%s didn't answer", call.Connector))
 	case connector.Kind == "sql":
 		rows, _ := mock.Rows.Value().([]any)
 		return value.NewObject("rows", append([]any{}, rows...), "affected", mock.Affected), nil
@@ -49,7 +49,7 @@ func (d *httpDriver) mock(call job.Call, mock *config.Mock) (any, error) {
 		r.Header.Set(name, text)
 	}
 	if r.StatusCode/100 != 2 && !slices.Contains(call.Accept, r.StatusCode) {
-		return nil, d.refusal(r)
+		return nil, d.refusal(r, call)
 	}
 	return r.result(r.body())
 }

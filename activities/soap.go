@@ -51,7 +51,7 @@ func (d *soapDriver) call(ctx context.Context, call job.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.read(r)
+	return d.read(r, call)
 }
 
 // envelope writes a call's message. A body that is a whole envelope goes as it is, in its own version.
@@ -109,7 +109,7 @@ func writeBlocks(header any) (blocks []byte, err error) {
 }
 
 // read gives a step the content of the response's element. A fault is a failure whatever its status.
-func (d *soapDriver) read(r *response) (any, error) {
+func (d *soapDriver) read(r *response, call job.Call) (any, error) {
 	var envelope *wire.Envelope
 	root, err := wire.ParseXML(r.Header.Get("Content-Type"), r.data)
 	if err == nil {
@@ -119,7 +119,7 @@ func (d *soapDriver) read(r *response) (any, error) {
 	case err == nil && envelope.Fault() != nil:
 		return nil, d.fault(r, envelope.Fault())
 	case r.StatusCode/100 != 2:
-		return nil, d.refusal(r)
+		return nil, d.refusal(r, call)
 	case r.tooLarge || len(r.data) == 0 || err == nil && envelope.Content == nil:
 		return r.result(nil)
 	case err != nil:

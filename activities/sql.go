@@ -40,9 +40,14 @@ func (d *sqlDriver) call(ctx context.Context, call job.Call) (any, error) {
 
 // fromDatabase makes a step's failure of a database's error, to be retried if it may pass.
 func fromDatabase(err error, backoff job.Backoff) error {
-	failure := job.Failure{Message: err.Error()}
-	if e, ok := errors.AsType[*database.Error](err); ok && e.Class == database.Transient {
-		return &interp.Transient{Failure: failure, Backoff: backoff}
+	e, ok := errors.AsType[*database.Error](err)
+	switch {
+	case !ok:
+		return err
+	case e.Class == database.Transient:
+		return &interp.Transient{Failure: job.Failure{Message: err.Error(), Cause: job.Unreachable}, Backoff: backoff}
+	case e.Class == database.Unkept:
+		return &job.Failure{Message: err.Error()}
 	}
-	return &failure
+	return job.Fail(job.Refused, err)
 }

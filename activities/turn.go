@@ -103,6 +103,7 @@ func (t *turn) over(slice time.Duration) bool {
 // job advances one job as far as this activity should, and settles it.
 func (t *turn) job(ctx context.Context, j *job.Job) error {
 	machine := interp.New(t.plan, j, effects{t.Activities, t, j})
+	machine.Interrupted = t.interrupted(ctx, j)
 	for j.State.Status == job.Running || j.State.Status == job.Retrying {
 		wasRetrying, replied := j.State.Status == job.Retrying, j.State.Reply != nil
 		if err := t.advance(ctx, machine, j); err != nil {
@@ -123,6 +124,15 @@ func (t *turn) job(ctx context.Context, j *job.Job) error {
 		return nil
 	}
 	return t.leave(ctx, j)
+}
+
+// interrupted reports whether an earlier attempt of this activity may have died in the job's next effect.
+// A retrying job has many attempts, but only a crash makes one this late.
+func (t *turn) interrupted(ctx context.Context, j *job.Job) bool {
+	if j.State.Status == job.Retrying {
+		return !j.State.Tries.Next.IsZero() && time.Since(j.State.Tries.Next) > lease
+	}
+	return t.Again || activity.GetInfo(ctx).Attempt > 1
 }
 
 // advance breaks a job that makes the interpreter panic, which would else be tried for ever.

@@ -43,7 +43,7 @@ const (
 // the config has a caller with either role.
 func (s *Server) operator(c *gin.Context) error {
 	cfg := s.Hub.Config()
-	open := !cfg.AnyoneHas(config.AdminRole, config.ObserverRole)
+	open := !cfg.AsksForLogin()
 	if err := origin.CheckPage(c.Request, origin.Hosts(open)); err != nil {
 		return starter.Refuse(starter.Forbidden, "Refused: %v.", err)
 	}

@@ -25,7 +25,7 @@ func (s *Server) runAgent(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	data, release, err := s.readBody(c)
+	data, release, err := s.readBody(c, true)
 	defer release()
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gin-gonic/gin"
 
@@ -26,8 +25,9 @@ type Server struct {
 	// Stopping ends when the process begins to stop, which ends the waits of senders. It may be nil.
 	Stopping context.Context
 
-	// reading is the bytes of request bodies in memory.
-	reading atomic.Int64
+	// callers holds the bodies of requests that are let in by their headers. strangers holds the rest,
+	// signed ones too, as only a whole body shows whether its signature is right.
+	callers, strangers bodyRoom
 }
 
 var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })

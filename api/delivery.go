@@ -57,14 +57,18 @@ func (s *Server) receive(d *delivery) (err error) {
 	if err := s.room(); err != nil {
 		return err
 	}
-	if d.body, d.release, err = s.readBody(d.Context); err == nil && !open {
+	if !open {
+		d.caller, d.denied = tokenCaller(d.config, d.Request)
+	}
+	d.body, d.release, err = s.readBody(d.Context, d.known())
+	if err == nil && !open {
 		d.identify()
 	}
 	return err
 }
 
+// identify finds the caller who has signed the body, unless a token has named one.
 func (d *delivery) identify() {
-	d.caller, d.denied = tokenCaller(d.config, d.Request)
 	if d.caller == nil {
 		var err error
 		d.caller, d.id, err = signer(d.config, d.Request.Header, d.body)

@@ -47,7 +47,11 @@ func (s *Server) showJob(c *gin.Context) error {
 }
 
 func (s *Server) requeueJob(c *gin.Context) error {
-	var options starter.RequeueOptions
+	seen, err := seenParameters(c)
+	if err != nil {
+		return err
+	}
+	options := starter.RequeueOptions{Seen: seen}
 	if err := s.readOptions(c, &options, "restart", "input"); err != nil {
 		return err
 	}
@@ -56,7 +60,20 @@ func (s *Server) requeueJob(c *gin.Context) error {
 }
 
 func (s *Server) removeJob(c *gin.Context) error {
-	return answerWith(c, Changed{c.Param("id"), job.Removed}, s.Hub.Remove(c.Request.Context(), c.Param("id")))
+	seen, err := seenParameters(c)
+	if err == nil {
+		err = s.Hub.RemoveSeen(c.Request.Context(), c.Param("id"), seen)
+	}
+	return answerWith(c, Changed{c.Param("id"), job.Removed}, err)
+}
+
+// seenParameters reads how a job must be for an action to take it.
+func seenParameters(c *gin.Context) (seen starter.Seen, err error) {
+	seen.Status = starter.Status(c.Query("status"))
+	if text := c.Query("seen"); text != "" && seen.At.UnmarshalText([]byte(text)) != nil {
+		err = starter.Refuse(starter.Unreadable, "seen must be a time such as 2027-01-31T09:00:00Z, not %q.", text)
+	}
+	return seen, err
 }
 
 func (s *Server) requeueJobs(c *gin.Context) error {
@@ -99,7 +116,7 @@ func bulkFilter(c *gin.Context) (starter.Filter, error) {
 // readOptions reads an optional JSON object that may have only the given keys. To ignore a
 // misspelt one would do other than was meant, such as export every record for a mistyped `ids`.
 func (s *Server) readOptions(c *gin.Context, options any, keys ...string) error {
-	data, release, err := s.readBody(c)
+	data, release, err := s.readBody(c, true)
 	defer release()
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return err

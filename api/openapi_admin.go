@@ -13,8 +13,9 @@ var adminAPI = openapi.API{
 			Parameters: pagedFilters, Answers: gives("Those that haven't ended, then the rest, each newest first.", jsonOf(starter.JobPage{}))},
 		{Methods: "GET", Path: "/jobs/{id}", ID: "showJob", Summary: "Show a job", Answers: gives("The job.", jsonOf(starter.Job{}))},
 		{Methods: "POST", Path: "/jobs/{id}/requeue", ID: "requeueJob", Summary: "Let a broken job go on, or a retrying one try now",
-			Takes: jsonOf(starter.RequeueOptions{}), Answers: gives("The job's new status.", jsonOf(Changed{}))},
-		{Methods: "DELETE", Path: "/jobs/{id}", ID: "removeJob", Summary: "End a job for good", Answers: gives("It is removed.", jsonOf(Changed{}))},
+			Parameters: seenBefore, Takes: jsonOf(starter.RequeueOptions{}), Answers: gives("The job's new status.", jsonOf(Changed{}))},
+		{Methods: "DELETE", Path: "/jobs/{id}", ID: "removeJob", Summary: "End a job for good",
+			Parameters: seenBefore, Answers: gives("It is removed.", jsonOf(Changed{}))},
 		{Methods: "POST", Path: "/jobs/requeue", ID: "requeueJobs", Summary: "Requeue the jobs that match; the status defaults to broken",
 			Parameters: filters, Takes: jsonOf(BulkRequeueOptions{}), Answers: gives("What was done.", jsonOf(starter.BulkResult{}))},
 		{Methods: "DELETE", Path: "/jobs", ID: "removeJobs", Summary: "Remove the jobs that match; the status must be given",
@@ -44,4 +45,9 @@ var adminAPI = openapi.API{
 		{Methods: "GET", Path: "/metrics", ID: "metrics", Summary: "Scrape metrics", Answers: gives("In Prometheus's format.", media("text/plain"))},
 		{Methods: "GET", Path: "/openapi.json", ID: "openAPI", Summary: "Describe this listener", Answers: gives("This document.", jsonOf(nil))},
 	},
+}
+
+var seenBefore = []openapi.Parameter{
+	inQuery("status", "Refuses a job that has another status.", ""),
+	inQuery("seen", "Refuses a job that has been requeued since this RFC 3339 time.", ""),
 }

@@ -21,10 +21,6 @@ import (
 )
 
 const (
-	// maxReading bounds the bodies in memory at once. Parsed, they take several times as much.
-	maxReading = 48 << 20
-	// smallBody is read whatever the others hold, so that a few slow senders of large ones keep no webhook out.
-	smallBody = 64 << 10
 	// bodyTimeout is how long a sender may take over its body.
 	bodyTimeout = time.Minute
 )
@@ -32,13 +28,16 @@ const (
 var errTooLarge = starter.Refuse(starter.TooLarge, "A body may have %d MiB.", job.MaxEventBytes>>20)
 
 // readBody reads a request's body, within the limits. Call release once it has been stored.
-func (s *Server) readBody(c *gin.Context) (data []byte, release func(), err error) {
-	r := c.Request
-	meter := &meter{server: s, source: r.Body}
+func (s *Server) readBody(c *gin.Context, known bool) (data []byte, release func(), err error) {
+	r, deadline := c.Request, http.NewResponseController(c.Writer)
+	meter := &meter{room: &s.callers, source: r.Body}
+	if !known {
+		meter.room, meter.began, meter.interrupt = &s.strangers, time.Now(), func() { _ = deadline.SetReadDeadline(time.Now()) }
+	}
 	if r.ContentLength > job.MaxEventBytes {
 		// Most senders read no answer until they have sent it all, and would see only a broken connection.
 		if r.ContentLength < 10*job.MaxEventBytes && r.Header.Get("Expect") == "" {
-			_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(5 * time.Second))
+			_ = deadline.SetReadDeadline(time.Now().Add(5 * time.Second))
 			_, _ = io.Copy(io.Discard, r.Body)
 		}
 		return nil, meter.release, errTooLarge
@@ -51,7 +50,6 @@ func (s *Server) readBody(c *gin.Context) (data []byte, release func(), err erro
 		return nil, meter.release, starter.Refuse(starter.Unreadable, "The body's Content-Encoding is %q, and only gzip is read.", encoding)
 	}
 	if err == nil {
-		deadline := http.NewResponseController(c.Writer)
 		_ = deadline.SetReadDeadline(time.Now().Add(bodyTimeout)) // a writer without deadlines has no connection to hold
 		if data, err = io.ReadAll(meter); err == nil {
 			_ = deadline.SetReadDeadline(time.Time{})
@@ -63,30 +61,6 @@ func (s *Server) readBody(c *gin.Context) (data []byte, release func(), err erro
 		err = starter.Refuse(starter.Unreadable, "The body can't be read: %v.", err)
 	}
 	return data, meter.release, err
-}
-
-// meter counts a body's bytes as they come, against its own limit and against all bodies'.
-type meter struct {
-	server *Server
-	source io.Reader
-	count  int64
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	m.count += int64(n)
-	if m.server.reading.Add(int64(n)) > maxReading && m.count > smallBody {
-		return n, starter.Refuse(starter.Overloaded, "The hub is reading as much as it can hold. Send the event again shortly.")
-	}
-	if m.count > job.MaxEventBytes {
-		return n, errTooLarge
-	}
-	return n, err
-}
-
-func (m *meter) release() {
-	m.server.reading.Add(-m.count)
-	m.count = 0
 }
 
 // arrival reads a request's body as an event.

@@ -11,9 +11,9 @@ import (
 func TestASmallBodyIsReadWhileLargeOnesFillTheLimit(t *testing.T) {
 	t.Parallel()
 	server := &Server{}
-	server.reading.Store(maxReading)
-	_, err := io.ReadAll(&meter{server: server, source: strings.NewReader(strings.Repeat(" ", smallBody))})
+	server.callers.bytes = maxReading
+	_, err := io.ReadAll(&meter{room: &server.callers, source: strings.NewReader(strings.Repeat(" ", smallBody))})
 	require.NoError(t, err)
-	_, err = io.ReadAll(&meter{server: server, source: strings.NewReader(strings.Repeat(" ", smallBody+1))})
+	_, err = io.ReadAll(&meter{room: &server.callers, source: strings.NewReader(strings.Repeat(" ", smallBody+1))})
 	require.ErrorContains(t, err, "as much as it can hold")
 }

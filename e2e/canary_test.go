@@ -52,7 +52,7 @@ callers:
 connectors:
   headers:
     http: ${ env.RECEIVER }
-    headers: {Authorization: "Bearer ` + canary("Bearer") + `", X-Tenant: "${ env.HEADER }", X-File: "${ file('header') }"}
+    headers: {Authorization: "Bearer ` + canary("Bearer") + `", X-Pin: "${ env.HEADER }", X-File: "${ file('header') }"}
     signing_secret: ${ env.SIGNING }
     retry: &twice {attempts: 2, delay: 10ms}
   basic: {http: "${ env.RECEIVER }", basic: &login {user: hub, password: "` + canary("Basic") + `"}, retry: *twice}

@@ -103,7 +103,7 @@ func TestJobs(t *testing.T) {
 		resumed := hub.Send("two", `{"path":"bad"}`)
 		edited := hub.Send("two", `{"path":"bad"}`)
 		broken := hub.Await(resumed, job.Broken)
-		require.Equal(t, &job.Failure{Message: "out answered 400 Bad Request", Step: "call out", Status: 400, Body: []byte(`{"reason":"no"}`)}, broken.Error)
+		require.Equal(t, &job.Failure{Message: "out answered 400 Bad Request", Step: "call out", Cause: job.Refused, Status: 400, Body: []byte(`{"reason":"no"}`)}, broken.Error)
 		hub.Await(edited, job.Broken)
 		require.Equal(t, "out answered 400 Bad Request", hub.AwaitJobs("status=broken&agent=two", 2)[0].Error.Message)
 

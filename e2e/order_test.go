@@ -204,23 +204,29 @@ func TestAQueueRecoversFromItsLimitOnSignals(t *testing.T) {
 	hubtest.Eventually(t, "every ticket to show", func() bool { return hub.Queue("SYNC_QUEUE_1").Depth == phantoms+accepted+1 })
 }
 
-// Long jobs keep a shared workflow's activities overlapping, and it must continue as new all the same.
 func TestABusySharedWorkflowContinuesAsNew(t *testing.T) {
 	t.Parallel()
-	receiver := hubtest.NewReceiver(t, func(http.ResponseWriter, hubtest.Call) { time.Sleep(rand.N(900 * time.Millisecond)) })
-	hub := hubtest.Start(t, receiverConfig+`agents: {long: {steps: [{for_each: "${ 1..50 }", steps: [{call: out}]}]}}`, "RECEIVER", receiver.URL)
-	// Each activity is handed its jobs' data again, so data that doesn't compress fills the history soon.
-	receipts := ndjson(t, hub, "long", 12, func(n int) string {
-		var pad strings.Builder
-		for i := range 1250 {
-			pad.WriteString(job.Digest(fmt.Sprint(n, i)))
+	grown := make(chan struct{})
+	receiver := hubtest.NewReceiver(t, func(_ http.ResponseWriter, call hubtest.Call) {
+		if call.URI == "/3" {
+			<-grown
 		}
-		return fmt.Sprintf(`{"pad":%q}`, pad.String())
 	})
-	first := hub.Job(receipts[0].ID).RunID
+	hub := hubtest.Start(t, receiverConfig+`    timeout: 1h
+agents: {long: {steps: [{for_each: "${ 1..50 }", steps: [{call: out, path: "/${ item }"}]}]}}`, "RECEIVER", receiver.URL)
+	receipts := ndjson(t, hub, "long", 12, func(n int) string { return fmt.Sprint(n) })
+	receiver.Await(12 * 3)
+	first, temporal := hub.Job(receipts[0].ID), hub.Client()
+	// Signals that the workflow has no use for bring its history to the size at which the server asks for a new run.
+	for range 5 {
+		require.NoError(t, temporal.SignalWorkflow(t.Context(), first.WorkflowID, "", "ballast", make([]byte, 1<<20)))
+	}
+	// An activity hands its jobs back after a second, so these have work left for that run.
+	awaitTime(t, time.Now().Add(2*time.Second))
+	close(grown)
 	for _, receipt := range receipts {
 		hub.Await(receipt.ID, job.Done)
 	}
-	require.NotEqual(t, first, hub.Job(receipts[0].ID).RunID)
+	require.NotEqual(t, first.RunID, hub.Job(receipts[0].ID).RunID)
 	require.Len(t, receiver.Calls(), 12*50)
 }

@@ -26,9 +26,12 @@ func (s *Starter) RequeueAll(ctx context.Context, filter Filter, restart bool) (
 	if filter.Status == "" {
 		filter.Status = job.Broken
 	}
+	if slices.Contains(job.Statuses, filter.Status) && !filter.Status.Allows(job.Requeue) && (!restart || !filter.Status.Allows(job.Restart)) {
+		return BulkResult{}, Refuse(Conflict, "Can't requeue jobs that are %s.", filter.Status)
+	}
 	var workerless atomic.Bool
 	return s.each(ctx, filter, func(j JobSummary) error {
-		_, err := s.requeue(ctx, target{j.ID, filter.Status}, RequeueOptions{Restart: restart})
+		_, err := s.requeue(ctx, target{j.ID, Seen{Status: filter.Status}}, RequeueOptions{Restart: restart})
 		if err == nil && s.onSyncQueue(j) && !workerless.Load() {
 			workerless.Store(!s.heeded(ctx, j.ID))
 		}
@@ -57,9 +60,11 @@ func (s *Starter) heeded(ctx context.Context, workflow string) bool {
 func (s *Starter) RemoveAll(ctx context.Context, filter Filter) (BulkResult, error) {
 	if filter.Status == "" {
 		return BulkResult{}, Refuse(Unreadable, "Removing jobs in bulk needs a status, such as status=broken.")
+	} else if filter.Status == job.Done {
+		return BulkResult{}, Refuse(Conflict, "Can't remove jobs that are done.")
 	}
 	return s.each(ctx, filter, func(j JobSummary) error {
-		_, err := s.control(ctx, target{j.ID, filter.Status}, job.Remove, nil)
+		_, err := s.control(ctx, target{j.ID, Seen{Status: filter.Status}}, job.Remove, nil)
 		return err
 	})
 }

@@ -2,7 +2,9 @@ package starter
 
 import (
 	"context"
+	"time"
 
+	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/interp"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/store"
@@ -15,17 +17,26 @@ type RequeueOptions struct {
 	Restart bool `json:"restart,omitzero"`
 	// Input replaces the job's input, and restarts it.
 	Input JSON `json:"input,omitzero"`
+	// Seen makes it depend on the job being as a person saw it.
+	Seen Seen `json:"-"`
+}
+
+// Seen is how a job was when it was picked. Its zero fields ask for nothing.
+type Seen struct {
+	Status Status
+	// At is when. A job that someone has acted on since has changed, whatever its status.
+	At time.Time
 }
 
 // Requeue lets a broken job go on, or a retrying one try now. It returns the job's new status.
 func (s *Starter) Requeue(ctx context.Context, id string, options RequeueOptions) (Status, error) {
-	return s.requeue(ctx, target{id: id}, options)
+	return s.requeue(ctx, target{id, options.Seen}, options)
 }
 
-// target is a job to act on, if it still has the status that it was picked for.
+// target is a job to act on, if it is still as it was when it was picked.
 type target struct {
-	id     string
-	status Status
+	id   string
+	seen Seen
 }
 
 func (s *Starter) requeue(ctx context.Context, t target, options RequeueOptions) (Status, error) {
@@ -41,8 +52,11 @@ func (s *Starter) requeue(ctx context.Context, t target, options RequeueOptions)
 }
 
 // Remove ends a job for good. A step that is in flight may still land.
-func (s *Starter) Remove(ctx context.Context, id string) error {
-	_, err := s.control(ctx, target{id: id}, job.Remove, nil)
+func (s *Starter) Remove(ctx context.Context, id string) error { return s.RemoveSeen(ctx, id, Seen{}) }
+
+// RemoveSeen is Remove for a job that must be as a person saw it.
+func (s *Starter) RemoveSeen(ctx context.Context, id string, seen Seen) error {
+	_, err := s.control(ctx, target{id, seen}, job.Remove, nil)
 	return err
 }
 
@@ -57,8 +71,11 @@ func (s *Starter) control(ctx context.Context, t target, action job.Action, fill
 		if j.State.Status == job.Removed && action == job.Remove {
 			return job.Removed, nil
 		}
-		if !j.State.Status.Allows(action) || t.status != "" && j.State.Status != t.status {
+		if !j.State.Status.Allows(action) || t.seen.Status != "" && j.State.Status != t.seen.Status {
 			return "", Refuse(Conflict, "Can't %s the job %q: it is %s.", action, id, j.State.Status)
+		}
+		if !t.seen.At.IsZero() && record.Controlled[id].After(t.seen.At) {
+			return "", Refuse(Conflict, "Can't %s the job %q: it has been requeued since you saw it.", action, id)
 		}
 		control := job.Control{Job: id, Action: action, Tries: j.State.Tries}
 		if fill != nil {
@@ -70,11 +87,33 @@ func (s *Starter) control(ctx context.Context, t target, action job.Action, fill
 		if err == nil {
 			err = s.parts.Store.Signal(ctx, record.Run.WorkflowID(), job.ControlSignal, control)
 		}
+		if err == nil && action == job.Restart && j.State.Status != job.Broken {
+			return s.awaitRestart(ctx, j)
+		}
 		if !store.NotFound(err) || tries == 2 {
 			record.Run.Obey(j, control, job.Now())
 			return j.State.Status, err
 		}
 	}
+}
+
+// restartPatience is a little more than a call's default time-out.
+const restartPatience = config.DefaultTimeout + 5*time.Second
+
+// awaitRestart finds out what became of a restart, which waits for the job's step in flight and is dropped if that gets through.
+func (s *Starter) awaitRestart(ctx context.Context, j *job.Job) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, restartPatience)
+	defer cancel()
+	state, err := s.parts.Store.Await(ctx, j.ID, func(now *job.State) bool {
+		return now.Round > j.State.Round || now.Seq > j.State.Seq && !now.Status.Allows(job.Restart)
+	})
+	switch {
+	case state.Round > j.State.Round:
+		return job.Running, nil
+	case err != nil:
+		return "", Refuse(Unavailable, "The job %q hasn't restarted yet, as its step is still in flight or no worker runs. It restarts unless that step gets through.", j.ID)
+	}
+	return "", Refuse(Conflict, "The job %q wasn't restarted or changed: its step in flight got through first, and it is %s.", j.ID, state.Status)
 }
 
 // restart fills in a control with today's plan, and an input that fits it.
@@ -100,5 +139,10 @@ func (s *Starter) restart(run *job.Run, j *job.Job, c *job.Control, given JSON) 
 	}
 	c.Plan, c.Next, c.Input = a.Plan.Stored, interp.FirstLabel(a.Plan), value.Store(input)
 	c.Edited = given != nil
+	if c.Edited {
+		if c.Raw, err = interp.EditedBytes(a.Plan, j, c.Input); err != nil {
+			return Refuse(Unfit, "The job can't take another input: %v.", err)
+		}
+	}
 	return (&item{spec: &job.Spec{Plan: c.Plan}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
 }

@@ -181,6 +181,10 @@ func (s *Starter) restartIntegration(run *job.Run, j *job.Job, c *job.Control, g
 		if err != nil {
 			return err
 		}
+	} else if before, _ := j.Input.Value().(*value.Object); c.Edited {
+		if err := interp.CheckCorrection(in, before, fields); err != nil {
+			return Refuse(Unfit, "The corrected record is refused: %v.", err)
+		}
 	}
 	c.Plan = plan.Stored
 	c.Next = interp.FirstLabel(plan)

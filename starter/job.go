@@ -82,6 +82,11 @@ func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
 	if state.Status == job.Retrying && !state.Tries.Next.IsZero() {
 		view.NextAttempt = &state.Tries.Next
 	}
+	if view.Error == nil {
+		if view.Error, err = s.unpolled(ctx, state); err != nil {
+			return nil, err
+		}
+	}
 	view.Integration, err = s.integrationRun(ctx, record.Run, j)
 	view.Output = view.Integration.correct(record.Run, view.Output)
 	return view, err

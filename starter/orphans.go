@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 // Orphans are jobs that haven't ended, and that name something which the config no longer has.
 type Orphans struct {
 	// Kind is agent, queue or connector, each a filter for listing jobs. Or it is wait, for jobs
-	// that wait for a message of the agent Name.
+	// that wait for a message of the agent Name; or task_queue, for tasks that wait for the user's own worker.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Jobs counts them, a shared workflow as one. Job is one of them, or the workflow that they share.
@@ -31,10 +32,11 @@ type Orphans struct {
 }
 
 var orphanMessages = map[string]string{
-	"agent":     "The agent %q has left the config. Its jobs go on with their own steps; a broken one can be requeued but not restarted.",
-	"queue":     "The queue %q has left the config. Its jobs go on under its last rules; if it was paused, they wait until it is resumed.",
-	"connector": "The connector %q has left the config. Its queued calls break; put it back and requeue them, or remove them.",
-	"wait":      "Jobs wait for a message of the agent %q, which has left the config or lost `correlate`. Put it back, or restart or remove them.",
+	"agent":      "The agent %q has left the config. Its jobs go on with their own steps; a broken one can be requeued but not restarted.",
+	"queue":      "The queue %q has left the config. Its jobs go on under its last rules; if it was paused, they wait until it is resumed.",
+	"connector":  "The connector %q has left the config. Its queued calls break; put it back and requeue them, or remove them.",
+	"task_queue": unpolledMessage,
+	"wait":       "Jobs wait for a message of the agent %q, which has left the config or lost `correlate`. Put it back, or restart or remove them.",
 }
 
 func newOrphans(kind, name, sample string, count int) Orphans {
@@ -65,8 +67,9 @@ func (s *Starter) Orphans(ctx context.Context) ([]Orphans, error) {
 			all = append(all, newOrphans(part.kind, g.name, g.sample, g.count))
 		}
 	}
-	waits, err := s.unheardWaits(ctx, cfg)
-	return append(all, waits...), err
+	waits, errWaits := s.unheardWaits(ctx, cfg)
+	tasks, errTasks := s.unpolledTaskQueues(ctx, cfg)
+	return slices.Concat(all, waits, tasks), cmp.Or(errWaits, errTasks)
 }
 
 // SyncQueuesInUse is for the worker plugin: it names the queues, beside those served, whose own task

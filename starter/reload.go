@@ -62,6 +62,9 @@ func (s *Starter) Reload(ctx context.Context, load func() (*Config, error)) erro
 	s.reloads.turn.Lock()
 	defer s.reloads.turn.Unlock()
 	cfg, err := load()
+	if err == nil {
+		err = cfg.MayFollow(s.Config())
+	}
 	if err != nil {
 		problems := strings.Split(s.Config().Secrets.Hide(err.Error()), "\n")
 		s.reloads.refuse(problems)

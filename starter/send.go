@@ -64,7 +64,7 @@ func forStep(err error) error {
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason != Overloaded && refusal.Reason != Unavailable {
 		return err
 	}
-	return &interp.Transient{Failure: job.Failure{Message: err.Error()}, Backoff: config.Retry{}.Backoff()}
+	return &interp.Transient{Failure: job.Failure{Message: err.Error(), Cause: job.Unreachable}, Backoff: config.Retry{}.Backoff()}
 }
 
 func (s *Starter) message(name string, data []byte, contentType, key string) (Submission, error) {

@@ -26,12 +26,15 @@ const (
 type group struct {
 	items []*item
 	size  int
+	// input is set once its jobs have their ids.
+	input *job.Run
 	// first is the index of its first item in the request.
 	first int
-	// number counts the groups of a request with a batch key.
+	// number counts an agent's groups in a request with a batch key, and batch is the same for all of those.
 	number int
-	// fresh is set once this request has started the workflow.
-	fresh bool
+	batch  string
+	// fresh is set once this request has started the workflow, and found once an earlier one is known to have.
+	fresh, found bool
 }
 
 // store starts the items' workflows and then gets them their places in their queues, in order.
@@ -39,6 +42,9 @@ type group struct {
 func (s *Starter) store(ctx context.Context, items []*item, share bool) error {
 	ctx = context.WithoutCancel(ctx)
 	groups := grouped(items, share)
+	if err := s.claimBatch(ctx, groups); err != nil {
+		return err
+	}
 	// A part at a time: a job that waits long for its ticket sends one itself, out of order.
 	for begun, placed := 0, 0; begun < len(groups); {
 		part, ready := groups[begun:min(begun+startsPerTicket, len(groups))], len(items)
@@ -83,11 +89,49 @@ func grouped(items []*item, share bool) (groups []*group) {
 			open[key] = g
 		}
 	}
+	counts := map[string][]string{}
+	for _, g := range groups {
+		if first := g.items[0]; first.inBatch {
+			counts[first.spec.Agent] = append(counts[first.spec.Agent], strconv.Itoa(len(g.items)))
+		}
+	}
+	batches := map[string]string{}
+	for agent, list := range counts {
+		batches[agent] = job.Digest(list...)
+	}
+	for _, g := range groups {
+		if first := g.items[0]; first.inBatch {
+			g.batch = batches[first.spec.Agent]
+		}
+	}
 	return groups
+}
+
+// claimBatch refuses a batch whose key was used for other events, before any of it has started. Each
+// agent's first workflow decides, so those are all looked at, and then started before the rest.
+func (s *Starter) claimBatch(ctx context.Context, groups []*group) error {
+	if len(groups) == 1 {
+		return nil
+	}
+	firsts := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.batch == "" || g.number > 0 })
+	for _, g := range firsts {
+		if err := s.duplicate(ctx, g, g.run()); err != nil && !errors.Is(err, store.ErrNoJob) {
+			return err
+		}
+	}
+	for _, g := range firsts {
+		if err := s.start(ctx, g, g.run()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // run names a group's jobs, and returns its workflow's input.
 func (g *group) run() *job.Run {
+	if g.input != nil {
+		return g.input
+	}
 	first := g.items[0]
 	name := cmp.Or(first.spec.Agent, first.spec.Integration, first.spec.Connector)
 	var id string
@@ -99,7 +143,7 @@ func (g *group) run() *job.Run {
 	default:
 		id = job.NewID(name, first.job.Event.Time)
 	}
-	run := &job.Run{Spec: *first.spec}
+	run := &job.Run{Spec: *first.spec, Batch: g.batch}
 	for i, it := range g.items {
 		it.job.ID = id
 		if len(g.items) > 1 {
@@ -107,6 +151,7 @@ func (g *group) run() *job.Run {
 		}
 		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)
 	}
+	g.input = run
 	return run
 }
 
@@ -134,25 +179,35 @@ func (s *Starter) startAll(ctx context.Context, groups []*group) error {
 }
 
 func (s *Starter) start(ctx context.Context, g *group, run *job.Run) (err error) {
+	if g.fresh || g.found {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	g.fresh, err = s.parts.Store.Start(ctx, run)
 	if g.fresh || err != nil {
 		return err
 	}
-	// The first event decides the job, its queue and its lane.
+	return s.duplicate(ctx, g, run)
+}
+
+// duplicate gives a group the jobs of the workflow that has its id. The first event decides the job, its queue and its lane.
+func (s *Starter) duplicate(ctx context.Context, g *group, run *job.Run) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	record, err := s.parts.Store.Read(ctx, run.WorkflowID())
 	if err != nil {
 		return err
 	}
 	for _, it := range g.items {
 		first := record.Run.Find(it.job.ID)
-		if first == nil || len(record.Run.Jobs) != len(g.items) && it.inBatch {
+		if first == nil || len(record.Run.Jobs) != len(g.items) && it.inBatch || cmp.Or(record.Run.Batch, g.batch) != g.batch {
 			return Refuse(Conflict, "The key %q was used before, for a batch of other events.", it.job.Key)
 		}
 		it.spec, it.job = &record.Run.Spec, first
 		it.receipt.Status, it.receipt.Duplicate, it.receipt.Accepted = first.State.Status, true, first
 	}
+	g.found = true
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (r *run) await(j *job.Job) {
 			j.State.Status, j.State.Answer = job.Running, &answer
 			j.State.Seq++
 			if len(answer.Value) > 0 && job.PackedSize(job.Pack(r.Run)) > job.MaxPayloadBytes {
-				answer = job.Answer{Error: fmt.Sprintf("the job has no room for a result of %d KiB", len(answer.Value)>>10)}
+				answer = job.Answer{Error: fmt.Sprintf("the job has no room for a result of %d KiB", len(answer.Value)>>10), Unkept: true}
 			}
 		}
 	})
@@ -89,14 +89,14 @@ func resultOf(ctx workflow.Context, target *job.Target, future workflow.Future) 
 	}
 	var result job.Payload
 	err := future.Get(ctx, &result)
-	if err == nil {
-		answer.Value, err = job.FromPlain(result)
-	}
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return job.Answer{Error: target.Name + " failed: " + failure.Message()}
 	}
 	if err != nil {
-		return job.Answer{Error: target.Name + " failed: " + cmp.Or(errors.Unwrap(err), err).Error()}
+		return job.Answer{Error: target.Name + " failed: " + cmp.Or(errors.Unwrap(err), err).Error(), TimedOut: temporal.IsTimeoutError(err)}
+	}
+	if answer.Value, err = job.FromPlain(result); err != nil {
+		return job.Answer{Error: target.Name + " failed: " + err.Error(), Unkept: true}
 	}
 	return answer
 }

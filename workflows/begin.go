@@ -27,7 +27,7 @@ func (r *run) begin(ctx workflow.Context, summary string, turn job.Turn) workflo
 		copies[i] = *line[0]
 		lines[i] = []*job.Job{&copies[i]}
 	}
-	turn.Lines = lines
+	turn.Lines, turn.Again = lines, workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents
 	return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: job.BeginTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},

@@ -9,7 +9,7 @@ import (
 )
 
 var errOutsideCluster = errors.New("the environment names an outside Temporal cluster, whose jobs are in its own database; " +
-	"back that up, or unset TEMPORAL_ADDRESS and TEMPORAL_PROFILE to work on the embedded engine's folder")
+	"back that up, or unset TEMPORAL_ADDRESS, TEMPORAL_PROFILE and TEMPORAL_CONFIG_FILE to work on the embedded engine's folder")
 
 func backupCommand(s *settings) *cobra.Command {
 	return &cobra.Command{

@@ -176,10 +176,14 @@ func act(cmd *cobra.Command, s *settings, out *output, a action, ids []string, f
 		return show(out, changed, err, func(c api.Changed) { out.printf("%s %s.\n", a.past, c.ID) })
 	}
 	result, err := admin[starter.BulkResult](cmd.Context(), s, a.method, "/jobs"+a.suffix+"?"+filter.Encode(), a.body)
-	return show(out, result, err, func(r starter.BulkResult) {
+	err = show(out, result, err, func(r starter.BulkResult) {
 		out.printf("%s %s.\n", a.past, plural(r.Count, "job"))
 		for _, reason := range config.Sorted(r.Skipped) {
 			out.printf("%s\n", printable(reason))
 		}
 	})
+	if err == nil && len(result.Skipped) > 0 {
+		err = errors.New("not every job that matched took the action")
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,33 @@ type connection struct {
 	room func() error
 }
 
+// clusterVariables each name a cluster.
+var clusterVariables = []string{"TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE"}
+
 func outsideCluster() bool {
-	return os.Getenv("TEMPORAL_ADDRESS") != "" || os.Getenv("TEMPORAL_PROFILE") != ""
+	return slices.ContainsFunc(clusterVariables, func(name string) bool { return os.Getenv(name) != "" })
+}
+
+// clusterOptions reads the environment as Temporal's own tools do, but takes no missing file for an empty one.
+func clusterOptions() (client.Options, error) {
+	if path := os.Getenv("TEMPORAL_CONFIG_FILE"); path != "" {
+		if _, err := os.Stat(path); err != nil {
+			return client.Options{}, fmt.Errorf("TEMPORAL_CONFIG_FILE: %w", err)
+		}
+	}
+	return envconfig.LoadDefaultClientOptions()
+}
+
+// strayVariable names a variable that is set for a cluster, and that the embedded engine would ignore.
+func strayVariable() string {
+	for _, variable := range os.Environ() {
+		name, text, _ := strings.Cut(variable, "=")
+		forCluster := name == "TEMPORAL_API_KEY" || strings.HasPrefix(name, "TEMPORAL_TLS") && text != "false" || name == "TEMPORAL_NAMESPACE" && text != engine.Namespace
+		if forCluster && text != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // connect starts the embedded engine unless the environment names a cluster, and dials.
@@ -39,7 +65,9 @@ func (p *process) connect(ctx context.Context) (c *connection, err error) {
 	var options client.Options
 	switch {
 	case outsideCluster():
-		options, err = envconfig.LoadDefaultClientOptions()
+		options, err = clusterOptions()
+	case strayVariable() != "":
+		err = fmt.Errorf("%s is for a cluster, and nothing names one; set TEMPORAL_ADDRESS, or unset it to use the embedded engine", strayVariable())
 	case p.only == "worker":
 		err = fmt.Errorf("--only %s needs TEMPORAL_ADDRESS, the cluster that it shares with the other processes", p.only)
 	default:

@@ -101,3 +101,12 @@ func Refusal(err error) *amqp.Error {
 	refusal, _ := errors.AsType[*amqp.Error](err)
 	return refusal
 }
+
+// Deliver returns what the broker did with a message. The library's Send would call one that went to no queue sent.
+func Deliver(ctx context.Context, sender *amqp.Sender, m *amqp.Message) (amqp.DeliveryState, error) {
+	receipt, err := sender.SendWithReceipt(ctx, m, nil)
+	if err != nil {
+		return nil, err
+	}
+	return receipt.Wait(ctx)
+}

@@ -56,7 +56,7 @@ func (w *world) reach(named string, call *value.Object) (mock *config.Mock, left
 	w.calls[len(w.calls)-1].Set("attempts", attempt)
 	mock, left = w.next(named)
 	if mock.Error != "" {
-		err = errors.New(mock.Error)
+		err = &job.Failure{Message: mock.Error, Cause: job.Refused}
 	}
 	return mock, left, err
 }
@@ -66,6 +66,7 @@ func (w *world) Call(_ context.Context, call job.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	call.Unanswered = w.job.State.Tries.Unanswered
 	result, err := activities.MockCall(w.config, call, mock)
 	if transient, ok := errors.AsType[*interp.Transient](err); ok {
 		transient.Backoff = w.config.Connectors[call.Connector].Retry.Backoff()

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -50,6 +52,7 @@ func (c *checker) caller(caller *Caller) {
 	if c.kind(caller.Source, caller, label("caller", caller.Name), "") == "signature" {
 		c.callerSigning(caller)
 	}
+	c.roles(caller)
 	if caller.Has("token") && (len(caller.Token) == 0 || slices.Contains(caller.Token, "")) {
 		c.fail(caller.At("token"), "a token can't be empty.")
 	}
@@ -61,6 +64,36 @@ func (c *checker) caller(caller *Caller) {
 			}
 		}
 	}
+}
+
+// roles refuses a role that opens nothing, where it may have been meant to turn the login on.
+func (c *checker) roles(caller *Caller) {
+	operating := []string{AdminRole, ObserverRole}
+	for _, role := range caller.Roles {
+		if slices.Contains(operating, role) || slices.ContainsFunc(Sorted(c.Agents), func(a *Agent) bool { return slices.Contains(a.Roles, role) }) {
+			continue
+		}
+		meant, near := suggest.Nearest(role, operating)
+		if near || operatorLike.MatchString(role) && !c.AsksForLogin() {
+			c.fail(caller.At("roles"), "no agent takes the role %q. Did you mean %q?", role, cmp.Or(meant, AdminRole))
+		}
+	}
+}
+
+var operatorLike = regexp.MustCompile(`(?i)^(.*admin.*|operat(or|e|ions)s?|ops|root|superuser|owner|viewer|read-?only)$`)
+
+// AsksForLogin reports whether the admin listener does.
+func (c *Config) AsksForLogin() bool { return c.AnyoneHas(AdminRole, ObserverRole) }
+
+// MayFollow returns why the config can't be put in force, without a restart, in place of another.
+func (c *Config) MayFollow(old *Config) error {
+	switch {
+	case old.AsksForLogin() && !c.AsksForLogin():
+		return errors.New("no caller has the role admin or observer any more, which would turn the login off; if that is meant, restart the hub")
+	case len(old.Callers) > 0 && len(c.Callers) == 0:
+		return errors.New("the config has no callers any more, which would let anyone send events; if that is meant, restart the hub")
+	}
+	return nil
 }
 
 // access checks who may start an agent.

@@ -86,10 +86,20 @@ func (c *checker) commandConnector(connector *Connector) {
 	}
 	for name, text := range connector.Env {
 		if name == "" || strings.Contains(name, "=") {
-			c.fail(connector.At("env").At(name), "%q can't be the name of an environment variable.", name)
+			c.fail(connector.At("env").At(name), "the name of an environment variable can't be empty, or hold =.")
 		}
-		if IsCredential(name) {
-			c.Secrets.addCredential(text)
+		c.Secrets.addUse(name, text)
+	}
+	option := ""
+	for _, arg := range connector.Command {
+		if name, text, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "-") {
+			c.Secrets.addUse(name, text)
+		} else if !strings.HasPrefix(arg, "-") {
+			c.Secrets.addUse(option, arg)
+		}
+		option = ""
+		if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") {
+			option = arg
 		}
 	}
 	connector.Concurrency = cmp.Or(connector.Concurrency, commandsAtOnce)

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/robfig/cron/v3"
@@ -13,6 +15,8 @@ import (
 type Cron struct {
 	Text   string
 	Fields *cron.SpecSchedule
+	// EitherDay is set if a date needs only the day or the weekday: as in crontab(5), if neither begins with *.
+	EitherDay bool
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
@@ -34,6 +38,7 @@ func (c *Cron) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q can't be read: %w", text, err)
 	}
 	c.Fields, _ = parsed.(*cron.SpecSchedule)
+	c.EitherDay = len(fields) == 5 && strings.IndexAny(fields[2], "*?") != 0 && strings.IndexAny(fields[4], "*?") != 0
 	return nil
 }
 
@@ -41,12 +46,21 @@ func (c *Cron) UnmarshalText(text []byte) error {
 func withoutSeven(weekdays string) string {
 	items := strings.Split(weekdays, ",")
 	for i, item := range items {
-		from, to, _ := strings.Cut(strings.ToLower(item), "-")
-		if item == "7" {
+		span, every, _ := strings.Cut(strings.ToLower(item), "/")
+		from, to, _ := strings.Cut(span, "-")
+		first := max(slices.Index(cronWeekdays, from), slices.Index(strings.Split("0123456", ""), from))
+		step, err := strconv.Atoi(cmp.Or(every, "1"))
+		switch {
+		case item == "7" || span == "7-7" || span == "sun-sun":
 			items[i] = "0"
-		} else if to == "7" || to == "sun" {
-			items[i] = from + "-6,0"
+		case to != "7" && to != "sun" || first < 0 || err != nil || step < 1:
+		case (7-first)%step == 0:
+			items[i] = fmt.Sprintf("%d-6/%d,0", first, step)
+		default:
+			items[i] = fmt.Sprintf("%d-6/%d", first, step)
 		}
 	}
 	return strings.Join(items, ",")
 }
+
+var cronWeekdays = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}

@@ -95,7 +95,7 @@ func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) 
 		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == key })
 		if i < 0 {
 			d.unread[node] = true // the key may be one that checks would miss
-			d.fail(entry.key, "%s has no key %q.%s", what, key, suggest.Hint(key, keysOf(fields)))
+			d.fail(entry.key, "%s has no key %q.%s", what, d.shownKey(entry, keysOf(fields)), keyHint(key, keysOf(fields)))
 			continue
 		}
 		outer := d.withEnv
@@ -105,7 +105,7 @@ func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) 
 		d.withEnv = outer
 		choices := fields[i].Choices()
 		if choices != nil && !d.unread[entry.value] && !slices.Contains(choices, field.String()) {
-			d.fail(entry.value, "%s can't be %q.%s", key, field.String(), suggest.Hint(field.String(), choices))
+			d.fail(entry.value, "%s can't be %q.%s", key, d.shownChoice(field.String(), choices), suggest.Hint(field.String(), choices))
 		}
 	}
 }
@@ -122,13 +122,14 @@ func (d *decoder) mapping(node *yaml.Node, target reflect.Value, what string) {
 	}
 	for _, entry := range d.distinct(pairs(node)) {
 		name := reflect.ValueOf(entry.key.Value)
-		label := fmt.Sprintf("%s %q", singular(what), entry.key.Value)
+		label := fmt.Sprintf("%s %q", singular(what), d.shownKey(entry, nil))
 		item := reflect.New(target.Type().Elem()).Elem()
 		d.decode(entry.value, item, label)
 		if thing, ok := item.Interface().(nameable); ok {
 			thing.named().Name = entry.key.Value
 			if !validName.MatchString(entry.key.Value) {
 				d.fail(entry.key, "the name of %s may hold only letters, digits, - _ and . (100 at most).", label)
+				thing.named().Name = d.shownKey(entry, nil)
 			}
 			if first := target.MapIndex(name); first.IsValid() {
 				at := first.Interface().(nameable).named().Source
@@ -157,7 +158,7 @@ func (d *decoder) distinct(entries []pair) []pair {
 		case split:
 			d.fail(entry.key, "%s", quoteHint)
 		case twice:
-			d.fail(entry.key, "the key %q is also on line %d.", entry.key.Value, line)
+			d.fail(entry.key, "the key %q is also on line %d.", d.shownKey(entry, nil), line)
 		}
 		return split || twice
 	})
@@ -194,7 +195,7 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, what string) {
 		return
 	}
 	if err := setScalar(target, text); err != nil {
-		d.fail(node, "%s: %s.", what, d.config.Secrets.Hide(err.Error()))
+		d.fail(node, "%s: %s.", what, strings.ReplaceAll(d.config.Secrets.Hide(err.Error()), strconv.Quote(text), strconv.Quote(d.shownScalar(text))))
 	}
 }
 

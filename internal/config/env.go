@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -25,33 +26,52 @@ func (d *decoder) expand(node *yaml.Node, what string) (string, bool) {
 		d.fail(node, "%s can't be an expression.", what)
 		return "", false
 	}
-	t := d.template(node)
+	// The text may hold a secret, so no message here quotes it, or passes on an error that does.
+	t, err := expression.Compile(node.Value)
+	if errors.Is(err, expression.ErrUnclosed) && node.Style == 0 {
+		d.fail(node, "an expression in %s has no closing }. %s", what, quoteHint)
+		return "", false
+	} else if err != nil {
+		d.fail(node, "an expression in %s can't be read. Write one such as ${ env.NAME ?? \"default\" }, or $${ for a literal ${.", what)
+		return "", false
+	}
 	variables, unset := d.variables(node, t)
 	if d.unread[node] {
 		return "", false
 	}
-	pieces, err := t.Pieces(func(name string) any {
-		if name == "env" {
-			return variables
-		}
-		return d.readSecret
-	})
+	var unreadable error
+	names := map[string]any{"env": variables, "secret": d.markSecret, "file": func(path string) (text string, _ error) {
+		text, unreadable = d.readSecret(path)
+		return text, unreadable
+	}}
+	pieces, err := t.Pieces(func(name string) any { return names[name] })
 	missing := slices.ContainsFunc(pieces, func(p expression.Piece) bool { return p.IsValue && p.Value == nil })
 	switch {
 	case unset != "" && (missing || err != nil):
 		d.fail(node, "the environment variable %s is unset or empty. Set it, or give a default: ${ env.%s ?? \"...\" }.", unset, unset)
+	case unreadable != nil:
+		d.fail(node, "%v.", unreadable)
 	case err != nil:
-		d.fail(node, "%s.", d.config.Secrets.Hide(err.Error()))
+		d.fail(node, "an expression in %s fails on the values that it is given.", what)
 	}
 	return expression.Join(pieces), !d.unread[node]
 }
+
+// markSecret is `secret()`, for a credential that stands where nothing else says that it is one.
+func (d *decoder) markSecret(text string) string {
+	d.config.Secrets.addCredential(text)
+	return text
+}
+
+// settingNames are what the expressions under callers and connectors can use.
+var settingNames = []string{"env", "file", "secret"}
 
 // variables looks up those that a template uses, and names the first that is unset or empty.
 func (d *decoder) variables(node *yaml.Node, t *Template) (variables *value.Object, unset string) {
 	variables = value.NewObject()
 	for _, ref := range t.Refs() {
 		switch ref.Name {
-		case "file":
+		case "file", "secret":
 		case "env":
 			text, isSet := d.env(ref.Field)
 			if !isSet || text == "" {
@@ -59,9 +79,9 @@ func (d *decoder) variables(node *yaml.Node, t *Template) (variables *value.Obje
 				continue
 			}
 			variables.Set(ref.Field, text)
-			d.config.Secrets.addVariable(ref.Field, text)
+			d.config.Secrets.addSetting(text)
 		default:
-			d.fail(node, "there is no %q here, only env and file(). Values from a job belong in its step.", ref.Name)
+			d.fail(node, "an expression here can use only env, file() and secret(). Values from a job belong in its step.")
 		}
 	}
 	return variables, unset
@@ -79,5 +99,5 @@ func (d *decoder) readSecret(path string) (string, error) {
 
 func needsOnlySecrets(text string) bool {
 	t, err := expression.Compile(text)
-	return err == nil && !t.Constant() && !slices.ContainsFunc(t.Refs(), func(ref expression.Ref) bool { return ref.Name != "env" && ref.Name != "file" })
+	return err == nil && !t.Constant() && !slices.ContainsFunc(t.Refs(), func(ref expression.Ref) bool { return !slices.Contains(settingNames, ref.Name) })
 }

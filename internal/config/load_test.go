@@ -144,16 +144,6 @@ connectors:
 	require.Equal(t, "[hidden] [hidden] [hidden] [hidden]", cfg.Secrets.Hide("s3cret-value pass-word from-a-file dXNlcjpwYXNzLXdvcmQ="))
 }
 
-func TestAnswersLoseEchoedSettingsButKeepAddresses(t *testing.T) {
-	t.Parallel()
-	cfg, problems := loadFiles(t, "url", "https://crm.example.com/hooks/T0123456789abcdefghijk", "a.yaml", `
-agents: {a: {output: 1}}
-connectors: {c: {http: "${ file('url') }", headers: {X-Thing: "${ env.SET }"}}}
-`)
-	require.Empty(t, problems)
-	require.Equal(t, "[hidden] https://crm.example.com/hooks/[hidden]", cfg.Secrets.HideCredentials("s3cret-value "+cfg.Connectors["c"].HTTP))
-}
-
 func TestBlackouts(t *testing.T) {
 	t.Parallel()
 	for blackout, want := range map[string]string{

@@ -2,10 +2,13 @@ package config
 
 import (
 	"cmp"
+	"reflect"
+	"regexp"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/undercover/undercover/internal/expression"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/value"
 )
@@ -103,4 +106,38 @@ func repliers(steps []*Step) (found []*Step) {
 // ReadsRequest reports whether a script reads the request for itself, in whatever format.
 func (p *Plan) ReadsRequest() bool {
 	return slices.ContainsFunc(p.Repliers(), func(step *Step) bool { return step.ScriptAnswers })
+}
+
+var scriptReadsBody = regexp.MustCompile(`\bevent\s*(\??\.\s*(body|raw)\b|[^\s.?\w])|REQUEST_BODY`)
+
+// ReadsBody reports whether a step or an output may read the event's body or bytes, beside the input.
+func (p *Plan) ReadsBody() bool {
+	reads := func(t *Template) bool {
+		return slices.ContainsFunc(t.Refs(), func(ref expression.Ref) bool {
+			return ref.Name == "event" && slices.Contains([]string{"", "body", "raw"}, ref.Field)
+		})
+	}
+	var inSteps func(steps []*Step) bool
+	inSteps = func(steps []*Step) bool {
+		return slices.ContainsFunc(steps, func(step *Step) bool {
+			return slices.ContainsFunc(templatesOf(step), reads) || scriptReadsBody.MatchString(step.ScriptSource) || inSteps(step.Steps)
+		})
+	}
+	return slices.ContainsFunc(append(Sorted(p.Services), &p.Body), func(b *Body) bool { return reads(b.Output) || inSteps(b.Steps) })
+}
+
+// templatesOf lists those that a step's outside effects depend on. A line for the log or a reply changes nothing.
+func templatesOf(step *Step) (templates []*Template) {
+	v := reflect.ValueOf(step).Elem()
+	for _, f := range Fields(v.Type()) {
+		switch field := v.FieldByIndex(f.Index).Interface().(type) {
+		case *Template:
+			if f.Key != "log" {
+				templates = append(templates, field)
+			}
+		case []*Template:
+			templates = append(templates, field...)
+		}
+	}
+	return templates
 }

@@ -12,6 +12,7 @@ import (
 )
 
 // scope maps each name that expressions may use to its fields, or to nil if any field may exist.
+// It also has the fields of each step's result, under a name such as steps.save.
 type scope map[string][]string
 
 // eventFields are the fields of `event`.
@@ -28,6 +29,10 @@ func (s scope) with(name string, fields []string) scope {
 	return wider
 }
 
+func (s scope) names() []string {
+	return slices.DeleteFunc(Names(s), func(name string) bool { return strings.Contains(name, ".") })
+}
+
 // uses checks that a template's expressions use only names that exist where it stands.
 func (c *checker) uses(at Source, t *Template, s scope) {
 	if t.Uses("event") {
@@ -35,11 +40,14 @@ func (c *checker) uses(at Source, t *Template, s scope) {
 	}
 	for _, ref := range t.Refs() {
 		fields, known := s[ref.Name]
+		results := s[ref.Name+"."+ref.Field]
 		switch {
 		case ref.Name == "env" || ref.Name == "file":
 			c.note(at.mentioning(ref.Name), "`%s` exists only under callers and connectors, which keeps secrets out of jobs.", ref.Name)
 		case !known:
-			c.note(at.mentioning(ref.Name), "there is no %q here.%s", ref.Name, suggest.Hint(ref.Name, Names(s)))
+			c.note(at.mentioning(ref.Name), "there is no %q here.%s", ref.Name, suggest.Hint(ref.Name, s.names()))
+		case ref.Subfield != "" && results != nil && !slices.Contains(results, ref.Subfield):
+			c.note(at.mentioning(ref.Subfield), "the result of the step %q has no field %q.%s", ref.Field, ref.Subfield, suggest.Hint(ref.Subfield, results))
 		case fields == nil || ref.Field == "" || slices.Contains(fields, ref.Field):
 		case ref.Name == "steps":
 			c.note(at.mentioning(ref.Field), "no earlier step has the id %q.%s", ref.Field, stepHint(ref.Field, fields))

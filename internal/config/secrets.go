@@ -14,8 +14,8 @@ const (
 	// Shorter texts turn up by chance: hiding them would garble messages, and change data.
 	shortestHidden     = 4
 	shortestCredential = 8
-	// shortestKey is the length from which a part of a URL that has a digit is taken for a key.
-	shortestKey = 20
+	// shortestKey is the length from which a run of letters and digits is taken for a key.
+	shortestKey = 16
 )
 
 // Secrets knows the texts that must stay out of jobs, logs and answers.
@@ -69,40 +69,43 @@ func remember(secrets []secret, text string) []secret {
 
 func (s *Secrets) addCredential(text string) { s.credentials = remember(s.credentials, text) }
 
-// place matches an address or a path, which answers hold as ordinary data.
-var place = regexp.MustCompile(`://|^[/.~]|^sqlite:|^[a-z0-9.-]+(\.[a-z]{2,6}|\.\d+|:\d+)$|^localhost$`)
+// addSetting adds a value from the environment or a file. Where it is used says whether it is a credential.
+func (s *Secrets) addSetting(text string) { s.settings = remember(s.settings, text) }
 
-// describing matches the name of a variable that says who or where, which answers hold as ordinary data too.
-var describing = regexp.MustCompile(`(?i)(^|_)(env|environment|stage|region|zone|tenant|account|org|organi[sz]ation|company|project|` +
-	`user|username|email|name|host|domain|version|queue|topic|bucket|schema|database|db|client_id|(tenant|account|org|project|user)_id)$`)
+var (
+	// proving and describing match the names of places for what proves who one is, and for what only says so.
+	proving    = regexp.MustCompile(`(?i)token|auth|session|passw|(^|[-_])(pass|pwd|key)$|^code$`)
+	describing = regexp.MustCompile(`(?i)(^|[-_])(env|environment|stage|region|zone|tenant|account|org|organi[sz]ation|company|project|shop|store|` +
+		`client|user|username|email|name|host|domain|version|queue|topic|bucket|schema|database|db)([-_]?id)?$`)
+	alphanumeric = regexp.MustCompile(`[A-Za-z0-9+/]+`)
+)
 
-// addVariable adds a value from the environment. One with a describing name is a credential only where it is used as one.
-func (s *Secrets) addVariable(name, text string) {
-	if describing.MatchString(name) && !IsCredential(name) && !place.MatchString(text) {
-		s.settings = remember(s.settings, text)
-	} else {
-		s.addSetting(text)
+// addUse adds the credentials in what a connector sends under a name: a header, a parameter, or a
+// command's variable or option. If the name doesn't tell, a setting that looks like a key is one.
+func (s *Secrets) addUse(name, text string) {
+	if address, err := url.Parse(text); err == nil && address.Host != "" && !IsCredential(name) {
+		s.addURL(address)
+		return
+	}
+	proves := IsCredential(name) || proving.MatchString(name) && !describing.MatchString(name) || strings.HasPrefix(text, "Bearer ")
+	if proves {
+		s.addCredential(text[strings.LastIndexByte(text, ' ')+1:]) // past a scheme such as Bearer
+	}
+	for _, setting := range s.settings {
+		part := setting.text
+		if strings.Contains(part, text) || strings.Contains(part, url.QueryEscape(text)) {
+			part = text // as a segment is of a URL
+		}
+		if strings.Contains(text, part) && (proves || !describing.MatchString(name) && looksLikeKey(part)) {
+			s.addCredential(part)
+		}
 	}
 }
 
-// addSetting adds a value from the environment or a file. Nothing says which of those are
-// credentials, so all count as one but places. Of a URL, so do the long parts of its path
-// and query.
-func (s *Secrets) addSetting(text string) {
-	s.settings = remember(s.settings, text)
-	if !place.MatchString(text) {
-		s.addCredential(text)
-	} else if address, err := url.Parse(text); err == nil && address.Host != "" {
-		parts := strings.Split(address.Path, "/")
-		for _, values := range address.Query() {
-			parts = append(parts, values...)
-		}
-		for _, part := range parts {
-			if len(part) >= shortestKey && strings.ContainsAny(part, "0123456789") {
-				s.addCredential(part)
-			}
-		}
-	}
+func looksLikeKey(text string) bool {
+	return slices.ContainsFunc(alphanumeric.FindAllString(text, -1), func(run string) bool {
+		return len(run) >= shortestKey && run[0] != '/' && strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
+	})
 }
 
 // addLogin adds a password, and the form that it has in a Basic header.
@@ -121,9 +124,10 @@ func (s *Secrets) addURL(address *url.URL) {
 		}
 	}
 	for name, values := range address.Query() {
-		if IsCredential(name) {
-			s.addCredential(values[0])
-		}
+		s.addUse(name, values[0])
+	}
+	for segment := range strings.SplitSeq(address.Path, "/") {
+		s.addUse("", segment)
 	}
 }
 

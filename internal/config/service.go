@@ -66,6 +66,14 @@ func (c *Config) walk(b *Body, visit func(*Step)) {
 	each(b.Steps)
 }
 
+// Steps lists every step that an agent can run.
+func (c *Config) Steps() (steps []*Step) {
+	for _, a := range Sorted(c.Agents) {
+		c.walk(a.body(c), func(step *Step) { steps = append(steps, step) })
+	}
+	return steps
+}
+
 // recursion refuses services that run each other with no `if` on the way.
 func (c *checker) recursion() {
 	cleared := map[string]bool{}

@@ -29,7 +29,7 @@ func (c *checker) callerSigning(caller *Caller) {
 		if caller.Has(key) && caller.Signature != "hmac" {
 			c.fail(caller.At(key), "`%s` goes with `signature: hmac`.", key)
 		} else if caller.Has(key) && !httpguts.ValidHeaderFieldName(name) {
-			c.fail(caller.At(key), "%q can't be the name of a header.", name)
+			c.fail(caller.At(key), "`%s` can't be the name of a header.", key)
 		}
 	}
 	if caller.HasRole(AdminRole, ObserverRole) {

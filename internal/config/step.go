@@ -20,7 +20,7 @@ type Step struct {
 	ID          string    `json:"id,omitzero" doc:"Later expressions see the result as steps.<id>."`
 	Description string    `json:"description,omitzero" doc:"A note for people."`
 	If          *Template `json:"if,omitzero" doc:"Skips the step unless it is true."`
-	OnError     string    `json:"on_error,omitzero" enum:"stop,continue" doc:"With continue, a failure sets steps.<id>.error and the job goes on."`
+	OnError     string    `json:"on_error,omitzero" enum:"stop,continue" doc:"With continue, a refusal or a time-out sets steps.<id>.error and cause, and the job goes on."`
 
 	// A `to` tag lists the kinds of connector that take a key of a call.
 	Call       string     `json:"call,omitzero" kind:"true" doc:"Uses a connector."`

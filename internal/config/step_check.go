@@ -26,7 +26,7 @@ func (c *checker) steps(steps []*Step, s scope, owner string) scope {
 		}
 		if step.ID != "" {
 			own = append(own, step.ID)
-			s = s.with("steps", append(slices.Clone(s["steps"]), step.ID))
+			s = s.with("steps", append(slices.Clone(s["steps"]), step.ID)).with("steps."+step.ID, c.resultFields(step))
 		}
 	}
 	return s

@@ -17,8 +17,9 @@ const (
 )
 
 var (
-	yamlError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	tabIndented = regexp.MustCompile(`^ *\t`)
+	yamlError     = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	tabIndented   = regexp.MustCompile(`^ *\t`)
 	// noBreakLayout matches a no-break space that indents, or that follows a list's - or a key's colon.
 	noBreakLayout = regexp.MustCompile(`^[\s-]*([\w.-]+:)?` + noBreakSpace)
 	noBreakEnd    = regexp.MustCompile(noBreakSpace + `$`)
@@ -37,6 +38,11 @@ func syntaxProblem(file string, data []byte, err error) Problem {
 		case noBreakLayout.MatchString(line):
 			return Problem{file, i + 1, 1, noBreakHint}
 		}
+	}
+	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
+		// The parser's own message has the name, which may be a password that begins with *.
+		i := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "*"+match[1]) }))
+		return Problem{file, i + 1, strings.Index(lines[i], "*"+match[1]) + 1, "YAML takes a value that begins with * for an alias, and no anchor has this name. Put the value in quotes."}
 	}
 	p := Problem{File: file, Line: 1, Column: 1, Message: err.Error()}
 	if match := yamlError.FindStringSubmatch(err.Error()); match != nil {

@@ -41,6 +41,7 @@ func (c *checker) tls(t *TLS) {
 		return
 	}
 	key = cmp.Or(key, cert)
+	c.Secrets.addCredential(key)
 	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
 	switch {
 	case err == nil:

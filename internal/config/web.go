@@ -90,11 +90,9 @@ func (c *checker) webAddress(at Source, text string) *url.URL {
 
 func (c *checker) header(at Source, name, text string) {
 	if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {
-		c.fail(at, "the header %q has a character that headers can't hold.", name)
+		c.fail(at, "this header has a character that headers can't hold.")
 	}
-	if IsCredential(name) {
-		c.Secrets.addCredential(text[strings.LastIndexByte(text, ' ')+1:]) // past a scheme such as Bearer
-	}
+	c.Secrets.addUse(name, text)
 }
 
 func (c *checker) basic(login *Basic) {
@@ -116,9 +114,7 @@ func (c *checker) oauth2(client *OAuth2) {
 	c.Secrets.addCredential(client.ClientSecret)
 	c.Secrets.addLogin(url.QueryEscape(client.ClientID), url.QueryEscape(client.ClientSecret))
 	for name, text := range client.Params {
-		if IsCredential(name) {
-			c.Secrets.addCredential(text)
-		}
+		c.Secrets.addUse(name, text)
 	}
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/starter"
@@ -45,38 +46,57 @@ func jobActions(id string, status job.Status) (actions []action) {
 	}
 	if status.Allows(job.Remove) {
 		actions = append(actions, action{
-			Label: "Remove", Call: "DELETE " + apiPath("jobs", id, ""), Say: "Removed", Ask: "Remove this job?" + removal, Look: "danger",
+			Label: "Remove", Call: "DELETE " + apiPath("jobs", id, "?status="+string(status)), Say: "Removed", Ask: "Remove this job?" + removal, Look: "danger",
 		})
 	}
 	return actions
 }
 
+// tally is a number of jobs, or the least that there are.
+type tally struct {
+	count  int
+	orMore bool
+}
+
+func exactly(count int) tally { return tally{count: count} }
+
+// describe names the jobs of a query for a question.
+func (t tally) describe(query url.Values) string {
+	switch {
+	case t.orMore:
+		return "all the " + number(t.count) + " or more " + describeQuery(query, "jobs")
+	case t.count == 1:
+		return "the 1 " + describeQuery(query, "job")
+	}
+	return "all " + number(t.count) + " " + describeQuery(query, "jobs")
+}
+
 // requeueAll takes every job that a query with a status matches.
-func requeueAll(query url.Values) action {
+func requeueAll(query url.Values, count tally) action {
 	verb, say := requeueing(job.Status(query.Get("status")))
 	return action{
 		Label: verb + " all", Call: "POST /jobs/requeue?" + query.Encode(), Say: say, Look: "primary",
-		Ask: verb + " every " + describeQuery(query) + " now?",
+		Ask: verb + " " + count.describe(query) + " now?",
 	}
 }
 
 // bulkActions take every job that a query matches, on any page. They need a status.
-func bulkActions(query url.Values) (actions []action) {
+func bulkActions(query url.Values, count tally) (actions []action) {
 	status := job.Status(query.Get("status"))
 	if status.Allows(job.Requeue) {
-		actions = append(actions, requeueAll(query))
+		actions = append(actions, requeueAll(query, count))
 	}
 	if status != "" && status.Allows(job.Remove) {
 		actions = append(actions, action{
 			Label: "Remove all", Call: "DELETE /jobs?" + query.Encode(), Say: "Removed", Look: "danger",
-			Ask: "Remove every " + describeQuery(query) + "?" + removal,
+			Ask: "Remove " + count.describe(query) + "?" + removal,
 		})
 	}
 	return actions
 }
 
-func describeQuery(query url.Values) string {
-	text, joint := query.Get("status")+" job", " with "
+func describeQuery(query url.Values, noun string) string {
+	text, joint := strings.TrimSpace(query.Get("status")+" "+noun), " with "
 	for _, name := range starter.FilterParameters {
 		if name != "status" && query.Has(name) {
 			text += joint + name + " " + query.Get(name)

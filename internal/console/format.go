@@ -54,7 +54,7 @@ func relative(t time.Time) string {
 	}
 }
 
-func iso(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func iso(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
 // utc is how a time reads until the script has put it in the browser's zone.
 func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

@@ -6,15 +6,13 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	taskqueuepb "go.temporal.io/api/taskqueue/v1"
 
+	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/observe"
 	"github.com/undercover/undercover/starter"
 )
 
 const (
-	// pollLength is a little more than the minute after which an idle worker polls again.
-	pollLength = 80 * time.Second
 	// settling is how long a process that has just started gives workers to show up.
 	settling = 3 * time.Second
 	// mostProblems bounds the lines about a refused config.
@@ -50,6 +48,8 @@ func (c *Console) orphanFindings(ctx context.Context) (findings []finding, err e
 		}
 		if slices.Contains(starter.FilterParameters, o.Kind) {
 			f.Link, f.LinkLabel = jobsLink(o.Kind, o.Name), "List them"
+		} else if o.Job == "" {
+			f.Stamp, f.Link, f.LinkLabel = "no worker", jobsLink("status", string(job.Waiting)), "List the waiting jobs"
 		}
 		findings = append(findings, f)
 	}
@@ -58,9 +58,8 @@ func (c *Console) orphanFindings(ctx context.Context) (findings []finding, err e
 
 // workerFindings tells if no worker is there to run the jobs.
 func (c *Console) workerFindings(ctx context.Context) (findings []finding, err error) {
-	polled, err := c.Hub.Parts().Store.Client.DescribeTaskQueue(ctx, c.Hub.TaskQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
-	alive := func(p *taskqueuepb.PollerInfo) bool { return time.Since(p.GetLastAccessTime().AsTime()) < pollLength }
-	if !slices.ContainsFunc(polled.GetPollers(), alive) && time.Since(observe.Started) > settling {
+	polled, _, err := c.Hub.Parts().Store.Polled(ctx, c.Hub.TaskQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	if !polled && time.Since(observe.Started) > settling {
 		findings = append(findings, finding{
 			Level: grave, Stamp: "no worker", Title: "Nothing is running the jobs",
 			Advice: "No worker has polled the task queue " + c.Hub.TaskQueue() + " lately. Events are stored, and their jobs begin once you start: undercover serve --only worker",

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/job"
@@ -67,6 +68,8 @@ func (s source) String() string {
 type jobList struct {
 	Jobs       []starter.JobSummary
 	Selectable bool
+	// Seen is when the jobs were listed.
+	Seen time.Time
 	// More is the address of the rest, if there are more.
 	More string
 }
@@ -111,6 +114,8 @@ type jobsPage struct {
 	Statuses []choice
 	Menus    []menu
 	Bulk     []action
+	// Filter says in words which jobs are listed, unless that is all.
+	Filter string
 	// First is the address of the first page, on a later one.
 	First string
 }
@@ -122,19 +127,30 @@ func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 		return page{}, err
 	}
 	filter.Limit = cmp.Or(filter.Limit, jobsOnAPage)
+	seen := time.Now()
 	found, err := c.Hub.Jobs(ctx, filter)
 	query.Del("next")
 	query.Del("limit")
 	cfg := c.Hub.Config()
 	p := jobsPage{
-		Query: query, Bulk: bulkActions(query), Statuses: statusChoices(query),
-		List: jobList{Jobs: found.Jobs, Selectable: slices.ContainsFunc(found.Jobs, func(j starter.JobSummary) bool { return !j.Status.Ended() })},
+		Query: query, Statuses: statusChoices(query),
+		List: jobList{Jobs: found.Jobs, Seen: seen, Selectable: slices.ContainsFunc(found.Jobs, func(j starter.JobSummary) bool { return !j.Status.Ended() })},
 		Menus: []menu{
 			newMenu(query, "agent", "Agent", slices.Concat(config.Names(cfg.Agents), config.Names(cfg.Integrations))),
 			newMenu(query, "queue", "Queue", config.Names(cfg.Queues)),
 			newMenu(query, "connector", "Queued call to", config.Names(cfg.Connectors)),
 			newMenu(query, "since", "In the last", []string{"15m", "1h", "12h", "1d", "7d"}),
 		},
+	}
+	if len(query) > 0 {
+		p.Filter = describeQuery(query, "jobs")
+	}
+	if filter.Status != "" && !filter.Status.Ended() && err == nil {
+		count := exactly(len(found.Jobs))
+		if found.Next != "" || filter.Next != "" {
+			count, err = c.tally(ctx, filter)
+		}
+		p.Bulk = bulkActions(query, count)
 	}
 	if found.Next != "" {
 		p.List.More = changed(query, "next", found.Next)
@@ -143,6 +159,20 @@ func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 		p.First = listLink(query)
 	}
 	return page{"Jobs", "jobs", p}, err
+}
+
+// mostCounted is how far jobs are counted that may share workflows, which takes listing them.
+const mostCounted = 1000
+
+// tally counts the jobs that match a filter with a status.
+func (c *Console) tally(ctx context.Context, filter starter.Filter) (tally, error) {
+	if filter.Status != job.Queued && filter.Status != job.Running {
+		count, err := c.Hub.Count(ctx, filter)
+		return exactly(count), err
+	}
+	filter.Limit, filter.Next = mostCounted, ""
+	found, err := c.Hub.Jobs(ctx, filter)
+	return tally{len(found.Jobs), found.Next != ""}, err
 }
 
 func statusChoices(query url.Values) (choices []choice) {

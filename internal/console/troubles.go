@@ -74,7 +74,7 @@ func trouble(query url.Values, jobs []starter.JobSummary, count int) finding {
 	status := query.Get("status")
 	f := finding{
 		Level: level(status), Stamp: status, Title: fmt.Sprintf("%s: %s", sourceOf(jobs[0]), counted(count, "job")),
-		Link: listLink(query), LinkLabel: "List them", Actions: []action{requeueAll(query)},
+		Link: listLink(query), LinkLabel: "List them", Actions: []action{requeueAll(query, exactly(count))},
 	}
 	oldest := slices.MinFunc(jobs, func(a, b starter.JobSummary) int { return a.Accepted.Compare(b.Accepted) })
 	switch {

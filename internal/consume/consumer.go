@@ -142,7 +142,11 @@ func (c *consumer) takeNext(ctx context.Context, l *link) error {
 	sub, unread := m.Read()
 	handle := func() error {
 		defer l.bytes.Release(size)
-		if stored, err := c.store(ctx, m, sub, unread); !stored {
+		safe, err := c.store(ctx, m, sub, unread)
+		if !safe && err == nil {
+			safe, err = c.leave(ctx, m, received)
+		}
+		if !safe {
 			return err
 		}
 		return l.accept(ctx, received)

@@ -5,6 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/Azure/go-amqp"
+
+	"github.com/undercover/undercover/internal/broker"
+	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/starter"
 )
@@ -24,7 +28,7 @@ func (c *consumer) store(ctx context.Context, m *starter.Message, sub starter.Su
 			return err == nil, err
 		}
 	}
-	cause := fmt.Sprintf("A message of %d KiB is too large to store, and stays at the broker, unacknowledged. %v", len(m.Data)>>10, refused)
+	cause := fmt.Sprintf("A message of %d KiB is too large to store, and stays at the broker, unacknowledged, unless it expires there. %v", len(m.Data)>>10, refused)
 	return false, c.keep(ctx, standIn(m), cause)
 }
 
@@ -84,4 +88,44 @@ func (c *consumer) persistently(ctx context.Context, try func() error) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// leave leaves a message that is too large at the broker, and reports whether a copy has taken its place there. A broker may
+// drop a message that it has delivered too often, as RabbitMQ does after 20 times, and a copy begins that count anew.
+func (c *consumer) leave(ctx context.Context, m *starter.Message, received *amqp.Message) (copied bool, err error) {
+	if received.Header == nil || received.Header.DeliveryCount == 0 {
+		return false, nil
+	}
+	refusal := c.sendCopy(ctx, m.Config.Connectors[m.Agent.Consume.Connector], received)
+	if refusal == nil {
+		return true, nil
+	}
+	warning := standIn(m)
+	warning.Event.Fields["message_id"] += "-at-risk"
+	return false, c.keep(ctx, warning, fmt.Sprintf("The broker may drop a message of %d KiB that is too large to store, as it is delivered again "+
+		"with each connection, and a fresh copy can't be sent: %s. Move it to another queue.", len(m.Data)>>10, m.Config.Secrets.Hide(broker.Explain(refusal))))
+}
+
+// sendCopy has a connection of its own, as a refusal ends the one that it comes on. Like accept, it goes on after ctx has ended.
+func (c *consumer) sendCopy(ctx context.Context, connector *config.Connector, received *amqp.Message) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	defer cancel()
+	connection, err := broker.Dial(ctx, connector.URL, connector.TLS.Config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = connection.Close() }() // the broker has answered by then
+	sender, err := connection.Sender(ctx, c.address)
+	if err != nil {
+		return err
+	}
+	state, err := broker.Deliver(ctx, sender, &amqp.Message{
+		Header:     &amqp.MessageHeader{Durable: true, Priority: received.Header.Priority, TTL: received.Header.TTL},
+		Properties: received.Properties, ApplicationProperties: received.ApplicationProperties,
+		Data: received.Data, Value: received.Value, Sequence: received.Sequence,
+	})
+	if _, accepted := state.(*amqp.StateAccepted); err == nil && !accepted {
+		return errors.New("the broker didn't accept it")
+	}
+	return err
 }

@@ -14,6 +14,7 @@ type Class int
 const (
 	Lasting   Class = iota // the statement is wrong
 	Transient              // the same may work later
+	Unkept                 // the statement ran, and its result can't be used
 	BadData                // a row's values are refused, and other rows may do
 )
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/records"
-	"github.com/undercover/undercover/internal/sqltext"
 	"github.com/undercover/undercover/internal/suggest"
 )
 
@@ -91,10 +90,7 @@ func (l *Layout) changed() (places []int) {
 }
 
 func (l *Layout) bind(s *statement, row Row, i int) *statement {
-	if s.dialect == sqltext.MySQL {
-		return s.bindMySQL(row[i], l.columns[i])
-	}
-	return s.bind(row[i])
+	return s.bindFor(row[i], l.columns[i])
 }
 
 // Row is the values for a Layout's columns.

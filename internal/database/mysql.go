@@ -10,11 +10,13 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/undercover/undercover/internal/records"
+	"github.com/undercover/undercover/internal/value"
 )
 
 type mysqlPool struct{ standardPool }
@@ -49,12 +51,15 @@ func openMySQL(address string) (pool, error) {
 	return mysqlPool{newStandardPool(sql.OpenDB(connector), mysqlType)}, nil
 }
 
-func (p mysqlPool) connect(ctx context.Context) (session, error) { return p.session(ctx) }
+func (p mysqlPool) connect(ctx context.Context) (session, error) {
+	s, err := p.session(ctx)
+	return mysqlSession{s}, err
+}
 
 var (
-	// Too many connections, a full disk or table, a shutdown, a lock's time-out, a deadlock, a
-	// read-only server, and a killed query or connection.
-	mysqlTransient = []uint16{1040, 1203, 1021, 1114, 1053, 1205, 1213, 1290, 1836, 1317, 1927}
+	// Too many connections, a full disk or table, a shutdown, a deadlock, a read-only server, a killed
+	// query or connection, and the time-out of a lock, a statement or the network.
+	mysqlTransient = []uint16{1040, 1203, 1021, 1114, 1053, 1205, 1213, 1290, 1836, 1317, 1927, 1969, 3024, 3572, 4031, 1159, 1161}
 	// A value cut short, missing or of the wrong type, a failed check, and a trigger's refusal.
 	mysqlBadData = []uint16{1265, 1364, 1366, 3819, 1644}
 )
@@ -127,15 +132,22 @@ func (c *Column) mysqlCell(raw []byte) records.Cell {
 	return records.Cell{Kind: kind, Text: string(raw)}
 }
 
-// bindMySQL binds a value for a column. Not every server reads an offset, or text as a number of bits.
-func (s *statement) bindMySQL(c records.Cell, column *Column) *statement {
-	if column.native == "BIT" {
-		return s.add("cast(").bind(c).add(" as unsigned)")
+// The most digits that a DECIMAL has: in all, and after the point.
+const mysqlDigits, mysqlDecimals = 65, 30
+
+// bindMySQLNumber binds a number as one. The server would compute with text in floating point.
+func (s *statement) bindMySQLNumber(c records.Cell) *statement {
+	if _, err := strconv.ParseInt(c.Text, 10, 64); err == nil {
+		return s.placeholder(c)
 	}
-	if column.Type == records.AnyDate {
-		if utc, err := (records.Notation{}).Read(c, records.LocalTime); err == nil && utc != c {
-			return s.add("convert_tz(").bind(utc).add(", '+00:00', @@session.time_zone)")
-		}
+	number, _ := value.Decimal(c.Value())
+	decimals := max(0, -int(number.Exponent()))
+	digits := max(number.NumDigits()+max(0, int(number.Exponent())), decimals)
+	if digits > mysqlDigits || decimals > mysqlDecimals || !numeric(c.Value()) {
+		return s.bind(c) // only a float can hold it
 	}
-	return s.bind(c)
+	return s.add("cast(").bind(c).add(fmt.Sprintf(" as decimal(%d, %d))", digits, decimals))
 }
+
+// beyondFloat reports whether a cell is a number that may have more digits than a float keeps.
+func beyondFloat(c records.Cell) bool { return c.Kind == records.Number && len(c.Text) > 15 }

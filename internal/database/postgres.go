@@ -46,7 +46,7 @@ func (p postgresPool) connect(ctx context.Context) (session, error) {
 
 // The starts of SQLSTATE codes, by class.
 var (
-	postgresTransient = []string{"08", "40", "53", "55P03", "55006", "57P", "58", "25006", "25P03"}
+	postgresTransient = []string{"08", "40", "53", "55P03", "55006", "57014", "57P", "58", "25006", "25P03", "25P04"}
 	postgresBadData   = []string{"22", "23", "44", "54000", "P0"}
 )
 

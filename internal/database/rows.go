@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/records"
@@ -66,26 +67,32 @@ func (r *Rows) statement(ctx context.Context, selection Selection) (*statement, 
 	if written == nil {
 		written = &job.Statement{Text: []string{"select * from " + db.dialect.Table(selection.Table)}}
 	}
-	plain := db.sql().written(*written)
+	plain := db.sql().written(ctx, r.session, *written)
 	outline := db.dialect.Outline(plain.String())
 	r.Ordered = selection.Key != "" && (!outline.Has("order by") || outline.OrderedBy(selection.Key))
 	if !r.Ordered && selection.IDs == nil {
 		return plain, nil
 	}
 	wrapped := func() *statement {
-		s := db.sql("select * from (").written(*written)
+		s := &statement{dialect: db.dialect, args: slices.Clone(plain.args)}
+		s.add("select * from (", plain.String())
 		if db.dialect == sqltext.MySQL && !r.Ordered && !outline.Has("limit") {
 			s.add(" limit 18446744073709551615") // without a limit, it drops the order of a query inside another
 		}
 		return s.add(") q where true")
 	}
-	key, err := r.column(ctx, wrapped().add(" and false"), selection.Key)
-	s := wrapped()
+	column, err := r.column(ctx, wrapped().add(" and false"), selection.Key)
+	if err != nil {
+		return nil, err
+	}
+	s, key := wrapped(), db.dialect.Quote(column.Name)
+	bind := func(c records.Cell) *statement { return s.bindFor(c, column) }
 	if selection.IDs != nil {
-		s.add(" and ", key).among(selection.IDs, false).add(")")
+		s.add(" and ", key).among(selection.IDs, false, bind).add(")")
 	}
 	if selection.After.Kind != records.Null {
-		s.add(" and (", key, " > ").bind(selection.After)
+		s.add(" and (", key, " > ")
+		bind(selection.After)
 		if db.dialect == sqltext.PostgreSQL {
 			s.add(" or ", key, " is null") // which it sorts last, and the others first
 		}
@@ -94,14 +101,14 @@ func (r *Rows) statement(ctx context.Context, selection Selection) (*statement, 
 	if r.Ordered {
 		s.add(" order by ", key)
 	}
-	return s, err
+	return s, nil
 }
 
-// column returns a column of a query, in quotes.
-func (r *Rows) column(ctx context.Context, empty *statement, name string) (string, error) {
+// column returns a column of a query.
+func (r *Rows) column(ctx context.Context, empty *statement, name string) (*Column, error) {
 	columns, err := r.session.describe(ctx, empty)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	fields := fieldsOf(columns)
 	i, err := fields.Find(name)
@@ -109,9 +116,9 @@ func (r *Rows) column(ctx context.Context, empty *statement, name string) (strin
 		if err == nil {
 			err = fmt.Errorf("%q isn't among them.%s", name, suggest.Hint(name, fields.Names))
 		}
-		return "", &Error{r.db.Name, Lasting, "must give the key as one of the query's columns, and " + err.Error()}
+		return nil, &Error{r.db.Name, Lasting, "must give the key as one of the query's columns, and " + err.Error()}
 	}
-	return r.db.dialect.Quote(fields.Names[i]), nil
+	return &columns[i], nil
 }
 
 // Next implements records.Reader.

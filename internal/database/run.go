@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/records"
@@ -30,20 +29,20 @@ func (db *DB) Run(ctx context.Context, statements []job.Statement) (result Resul
 		return result, err
 	}
 	defer func() { s.release(err == nil) }()
-	var list []*statement
-	for _, written := range statements {
-		list = append(list, db.sql().written(written))
-	}
-	if len(list) > 1 {
-		list = slices.Concat([]*statement{db.begin()}, list, []*statement{db.sql("commit")})
-	}
 	result.Rows = []any{}
-	for _, next := range list {
-		if err := db.run(ctx, s, next, &result); err != nil {
-			return result, db.explain(err)
+	several := len(statements) > 1
+	if several {
+		_, err = s.exec(ctx, db.begin())
+	}
+	for _, written := range statements {
+		if err == nil {
+			err = db.run(ctx, s, db.sql().written(ctx, s, written), &result)
 		}
 	}
-	return result, nil
+	if several && err == nil {
+		_, err = s.exec(ctx, db.sql("commit"))
+	}
+	return result, db.explain(err)
 }
 
 func (db *DB) begin() *statement {
@@ -96,11 +95,11 @@ func (db *DB) collect(c cursor) ([]any, error) {
 		r.Cells = cells
 		size += r.Size()
 		if size > maxResultBytes {
-			return nil, &Error{db.Name, Lasting, fmt.Sprintf("gave more than %d MiB of rows; ask for fewer, or use an integration", maxResultBytes>>20)}
+			return nil, &Error{db.Name, Unkept, fmt.Sprintf("gave more than %d MiB of rows; ask for fewer, or use an integration", maxResultBytes>>20)}
 		}
 		row := r.Object()
 		if row.Len() < len(r.Cells) {
-			return nil, &Error{db.Name, Lasting, "gave two columns with one name; tell them apart with `as`"}
+			return nil, &Error{db.Name, Unkept, "gave two columns with one name; tell them apart with `as`"}
 		}
 		for i, cell := range r.Cells {
 			if cell.Kind == records.Binary {

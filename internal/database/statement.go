@@ -2,11 +2,8 @@ package database
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strconv"
-	"strings"
 
-	"github.com/undercover/undercover/internal/job"
 	"github.com/undercover/undercover/internal/records"
 	"github.com/undercover/undercover/internal/sqltext"
 	"github.com/undercover/undercover/internal/value"
@@ -30,14 +27,32 @@ func (s *statement) add(text ...string) *statement {
 	return s
 }
 
-// countBefore matches the end of SQL that only a number can follow.
-var countBefore = regexp.MustCompile(`(?i)\b(limit(\s+(\?|\d+)\s*,)?|offset)\s*$`)
-
+// bind binds a value that a column takes or is compared with. On MySQL a number goes as text, which
+// the server reads exactly there. As a number, 0 would equal nearly any name.
 func (s *statement) bind(c records.Cell) *statement {
-	// MySQL compares text with a number as numbers, so that 0 would equal nearly any name.
-	if c.Kind == records.Number && s.dialect == sqltext.MySQL && !s.mayCount() {
+	if c.Kind == records.Number && s.dialect == sqltext.MySQL {
 		c.Kind = records.Text
 	}
+	return s.placeholder(c)
+}
+
+// bindFor is bind for a column that is known. MySQL's servers don't all read an offset, or text as a number of bits.
+func (s *statement) bindFor(c records.Cell, column *Column) *statement {
+	switch {
+	case s.dialect != sqltext.MySQL:
+	case column.native == "BIT":
+		return s.add("cast(").bind(c).add(" as unsigned)")
+	case beyondFloat(c) && (column.Type == records.Integer || column.Type == records.Decimal):
+		return s.bindMySQLNumber(c) // `in` and `between` would compare text in floating point
+	case column.Type == records.AnyDate:
+		if utc, err := (records.Notation{}).Read(c, records.LocalTime); err == nil && utc.Text != c.Text {
+			return s.add("convert_tz(").bind(utc).add(", '+00:00', @@session.time_zone)")
+		}
+	}
+	return s.bind(c)
+}
+
+func (s *statement) placeholder(c records.Cell) *statement {
 	s.args = append(s.args, c)
 	if s.dialect == sqltext.PostgreSQL {
 		return s.add("$", strconv.Itoa(len(s.args)))
@@ -45,10 +60,9 @@ func (s *statement) bind(c records.Cell) *statement {
 	return s.add("?")
 }
 
-func (s *statement) mayCount() bool { return countBefore.Match(s.text[max(0, len(s.text)-40):]) }
-
 // among adds what follows a value to say that it is, or isn't, in a list. It leaves a bracket open.
-func (s *statement) among(list []any, not bool) *statement {
+// Where items are bound one by one, bind does that.
+func (s *statement) among(list []any, not bool, bind func(records.Cell) *statement) *statement {
 	operator := " in ("
 	switch {
 	case s.dialect == sqltext.PostgreSQL && not:
@@ -67,7 +81,8 @@ func (s *statement) among(list []any, not bool) *statement {
 		return s.add("select null from dual where false")
 	}
 	for i, item := range list {
-		s.add(comma(i)).bind(records.CellOf(item))
+		s.add(comma(i))
+		bind(records.CellOf(item))
 	}
 	return s
 }
@@ -77,23 +92,6 @@ func comma(index int) string {
 		return ""
 	}
 	return ", "
-}
-
-var listBefore = regexp.MustCompile(`(?i)\b(not\s+)?in\s*\(\s*$`)
-
-// written adds a statement from a config. A list that stands alone after `in` gives its items.
-func (s *statement) written(w job.Statement) *statement {
-	for i, stored := range w.Values {
-		v, before := stored.Value(), w.Text[i]
-		list, isList := v.([]any)
-		in := listBefore.FindStringSubmatch(before)
-		if isList && in != nil && strings.HasPrefix(strings.TrimSpace(w.Text[i+1]), ")") {
-			s.add(strings.TrimSuffix(before, in[0])).among(list, in[1] != "")
-		} else {
-			s.add(before).bind(records.CellOf(v))
-		}
-	}
-	return s.add(s.dialect.Trim(w.Text[len(w.Values)]))
 }
 
 // bytesOf returns what a cell stands for in a binary column.

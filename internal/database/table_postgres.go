@@ -26,7 +26,7 @@ func (t *Table) usePostgres(ctx context.Context) error {
 	}
 	guarded, err := t.single(ctx, t.db.sql("select exists (select from pg_index where indrelid = ").bind(table).add(`::regclass
 		and indisunique and indisvalid and indpred is null
-		and indkey::int2[] <@ array(select attnum from pg_attribute where attrelid = indrelid and attname::text`).among(key, false).add(")))"))
+		and indkey::int2[] <@ array(select attnum from pg_attribute where attrelid = indrelid and attname::text`).among(key, false, nil).add(")))"))
 	t.guarded = guarded == "true"
 	return err
 }

@@ -104,7 +104,8 @@ func (t *Table) anyKnown(ctx context.Context, l *Layout, rows []Row) (bool, erro
 			seen[whole] = true
 			keys = append(keys, row[first].Value())
 		}
-		count, err := t.single(ctx, t.db.sql("select count(*) from ", t.quoted, " where ", l.name(first)).among(keys, false).add(")"))
+		probe := t.db.sql("select count(*) from ", t.quoted, " where ", l.name(first))
+		count, err := t.single(ctx, probe.among(keys, false, probe.bind).add(")"))
 		if count != "0" {
 			return true, err
 		}

@@ -89,9 +89,7 @@ func fill(ctx context.Context, folder string, write func() error) (size int64, e
 		}
 		return 0, err
 	}
-	if dir, err := os.Open(folder); err == nil {
-		_, _ = dir.Sync(), dir.Close() // not every system can sync a folder
-	}
+	syncFolder(folder)
 	return size, nil
 }
 

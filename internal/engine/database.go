@@ -48,14 +48,14 @@ type layout struct {
 }
 
 // openDatabase opens the file, making it first if need be.
-func openDatabase(ctx context.Context, path string, l layout) (d *database, err error) {
+func openDatabase(ctx context.Context, path string, l layout, halt func(error)) (d *database, err error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createDatabase(ctx, path, l.adjust); err != nil {
 			return nil, err
 		}
 	}
 	dsn := "file:" + uriPath(path) + "?" + pragmas
-	d = &database{config: &config.SQL{PluginName: sqlite.PluginName, DatabaseName: uriPath(path)}, log: &walFile{path: path + "-wal"}}
+	d = &database{config: &config.SQL{PluginName: sqlite.PluginName, DatabaseName: uriPath(path)}}
 	if d.writer, err = connect(dsn); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,10 @@ func openDatabase(ctx context.Context, path string, l layout) (d *database, err 
 	d.db = sql.OpenDB(d)
 	d.db.SetMaxOpenConns(sessions)
 	d.db.SetMaxIdleConns(sessions)
-	if err := d.handToServer(); err != nil {
+	if d.log, err = openWAL(d.writer, path, halt); err == nil {
+		err = d.handToServer()
+	}
+	if err != nil {
 		return nil, errors.Join(err, d.close())
 	}
 	return d, nil

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -51,7 +52,10 @@ type Engine struct {
 
 // Start locks the data folder and returns once the server takes requests.
 func Start(ctx context.Context, opts Options) (*Engine, error) {
-	folder, err := openFolder(ctx, opts.Data)
+	folder, err := openFolder(ctx, opts.Data, func(err error) {
+		opts.Logger.Error("the disk failed, so the hub stops; all that it has acknowledged is stored", "error", err)
+		os.Exit(1)
+	})
 	if err != nil {
 		return nil, err
 	}

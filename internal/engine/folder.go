@@ -31,7 +31,7 @@ type folder struct {
 	main, visibility *database
 }
 
-func openFolder(ctx context.Context, path string) (*folder, error) {
+func openFolder(ctx context.Context, path string, halt func(error)) (*folder, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -45,9 +45,11 @@ func openFolder(ctx context.Context, path string) (*folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("the data folder %s is in use by another process; stop that one, or set UNDERCOVER_DATA", path)
 	}
-	if f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), layout{}); err == nil {
-		f.visibility, err = openDatabase(ctx, filepath.Join(path, visibilityFile), layout{adjust: trimVisibility, longQueries: true})
+	if f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), layout{}, halt); err == nil {
+		f.visibility, err = openDatabase(ctx, filepath.Join(path, visibilityFile), layout{adjust: trimVisibility, longQueries: true}, halt)
 	}
+	syncFolder(path)
+	syncFolder(filepath.Dir(path))
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the data folder %s: %w", path, err), f.close())
 	}
@@ -63,7 +65,7 @@ func claimFormat(path string) error {
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return fmt.Errorf("making the data folder: %w", err)
 		}
-		return os.WriteFile(file, []byte(format+"\n"), 0o600)
+		return writeSynced(file, os.O_TRUNC, strings.NewReader(format+"\n"))
 	case err != nil:
 		return fmt.Errorf("reading the data folder: %w", err)
 	case strings.TrimSpace(string(found)) != format:
@@ -75,4 +77,11 @@ func claimFormat(path string) error {
 
 func (f *folder) close() error {
 	return errors.Join(f.main.close(), f.visibility.close(), f.lock.Unlock())
+}
+
+// syncFolder makes the names in a folder last.
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_, _ = dir.Sync(), dir.Close() // not every system can sync a folder
+	}
 }

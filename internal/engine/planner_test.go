@@ -12,7 +12,7 @@ import (
 )
 
 func TestListsDontReadEveryJob(t *testing.T) {
-	d, err := openDatabase(t.Context(), filepath.Join(t.TempDir(), visibilityFile), layout{adjust: trimVisibility})
+	d, err := openDatabase(t.Context(), filepath.Join(t.TempDir(), visibilityFile), layout{adjust: trimVisibility}, func(err error) { panic(err) })
 	require.NoError(t, err)
 	defer func() { require.NoError(t, d.close()) }()
 	columns := strings.NewReplacer("AGENT", columnOf(job.AgentAttribute), "QUEUE", columnOf(job.QueueAttribute), "STATUS", columnOf(job.StatusAttribute),

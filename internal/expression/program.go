@@ -81,7 +81,7 @@ func (p *program) explain(err error) error {
 func references(root *ast.Node) []Ref {
 	declared := []string{"null"}
 	var identifiers []*ast.IdentifierNode
-	fields := map[ast.Node]string{}
+	members := map[ast.Node]*ast.MemberNode{}
 	ast.Walk(root, visitor(func(node ast.Node) {
 		switch node := node.(type) {
 		case *ast.VariableDeclaratorNode:
@@ -89,15 +89,23 @@ func references(root *ast.Node) []Ref {
 		case *ast.IdentifierNode:
 			identifiers = append(identifiers, node)
 		case *ast.MemberNode:
-			if name, ok := node.Property.(*ast.StringNode); ok {
-				fields[node.Node] = name.Value
-			}
+			members[node.Node] = node
 		}
 	}))
+	fieldOf := func(node ast.Node) (name string, member ast.Node) {
+		if members[node] != nil {
+			if property, ok := members[node].Property.(*ast.StringNode); ok {
+				return property.Value, members[node]
+			}
+		}
+		return "", nil
+	}
 	var refs []Ref
 	for _, identifier := range identifiers {
 		if !slices.Contains(declared, identifier.Value) {
-			refs = append(refs, Ref{identifier.Value, fields[identifier]})
+			field, member := fieldOf(identifier)
+			subfield, _ := fieldOf(member)
+			refs = append(refs, Ref{identifier.Value, field, subfield})
 		}
 	}
 	return refs

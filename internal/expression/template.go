@@ -22,9 +22,9 @@ type Template struct {
 	refs   []Ref
 }
 
-// Ref is one use of a name: steps.save.body has the Name "steps" and the Field "save".
+// Ref is one use of a name: steps.save.body has the Name "steps", the Field "save" and the Subfield "body".
 type Ref struct {
-	Name, Field string
+	Name, Field, Subfield string
 }
 
 type node func(Scope) (any, error)

@@ -119,5 +119,5 @@ func TestRefs(t *testing.T) {
 	t.Parallel()
 	template, err := expression.Compile([]any{`${ let x = steps.save.body; x.id } ${ input }`, 1})
 	require.NoError(t, err)
-	require.Equal(t, []expression.Ref{{Name: "steps", Field: "save"}, {Name: "input"}}, template.Refs())
+	require.Equal(t, []expression.Ref{{Name: "steps", Field: "save", Subfield: "body"}, {Name: "input"}}, template.Refs())
 }

@@ -24,6 +24,8 @@ type Hub struct {
 	// Env and Args are used at each start.
 	Env  map[string]string
 	Args []string
+	// Program is the command that serves, with any arguments before serve. The default is this checkout's binary.
+	Program []string
 	// Token is sent to the admin listener, if it is set.
 	Token string
 
@@ -77,7 +79,11 @@ func (h *Hub) Serve(args ...string) *Hub {
 	if len(args) > 0 {
 		h.Args = args
 	}
-	h.Process = Launch(h.tb, Command(h.Dir, h.environment(), Binary(h.tb), append([]string{"serve"}, h.Args...)...))
+	program := h.Program
+	if program == nil {
+		program = []string{Binary(h.tb)}
+	}
+	h.Process = Launch(h.tb, Command(h.Dir, h.environment(), program[0], slices.Concat(program[1:], []string{"serve"}, h.Args)...))
 	h.AwaitOutput(h.tb, "Undercover is running")
 	return h
 }

@@ -2,6 +2,7 @@ package hubtest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -20,7 +21,10 @@ import (
 
 // Patience is how long a test waits for something that should happen. It is long because tests
 // share a small machine; no test measures speed by it.
-const Patience = 3 * time.Minute
+var Patience = func() time.Duration {
+	given, _ := time.ParseDuration(os.Getenv("UNDERCOVER_TEST_PATIENCE"))
+	return cmp.Or(given, 3*time.Minute)
+}()
 
 // Eventually polls until ready reports true, for what gives no signal to wait on.
 func Eventually(tb testing.TB, what string, ready func() bool) {

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/undercover/undercover/internal/config"
@@ -137,6 +138,21 @@ func Refit(a *config.Agent, j *job.Job) (any, error) {
 	}
 	given.Value = event.bodyValue()
 	return makeInput(a, given, event)
+}
+
+// EditedBytes returns the bytes that a job's event must have for a person's new input to take effect, or nil
+// if its steps read only the input. It fails if the input isn't simply the body, in a format that can hold the edit.
+func EditedBytes(plan *config.Plan, j *job.Job, input value.Doc) (*job.Raw, error) {
+	if !plan.ReadsBody() {
+		return nil, nil
+	}
+	data, _ := wire.Write(input)
+	reread, err := wire.Read(j.Event.ContentType(), data)
+	body := (&eventView{event: &j.Event}).bodyValue()
+	if err != nil || j.Event.Body != nil || !value.Equal(Input(j), orEmpty(body)) || !value.Equal(reread.Value, input.Value()) {
+		return nil, errors.New("its steps read event.body or event.raw, which this input can't replace, so the old data would be sent. Remove the job, and send a corrected event")
+	}
+	return new(job.NewRaw(data)), nil
 }
 
 func agentScope(input any, event *eventView, id string) expression.Scope {

@@ -29,7 +29,7 @@ func (m *Machine) await(step *config.Step, await *job.Await) error {
 // answered ends a step with what the user's own code returned.
 func (m *Machine) answered() error {
 	if m.state.Answer.Error != "" {
-		return errors.New(m.state.Answer.Error)
+		return m.state.Answer.Failure()
 	}
 	return m.done(m.state.Answer.Value.Value())
 }
@@ -83,7 +83,7 @@ func (m *Machine) workflow(ctx context.Context, step *config.Step) error {
 	}
 	runID, err := m.effects.StartWorkflow(ctx, target)
 	if err != nil {
-		return err
+		return job.Fail(job.Refused, err)
 	}
 	return m.finish(job.StepDone, value.NewObject("workflow_id", target.WorkflowID, "run_id", runID), target.WorkflowID)
 }
@@ -94,7 +94,7 @@ func (m *Machine) signal(ctx context.Context, step *config.Step) error {
 		err = errors.New("a signal carries one argument at most")
 	}
 	if err == nil {
-		err = m.effects.Signal(ctx, target, step.Start)
+		err = job.Fail(job.Refused, m.effects.Signal(ctx, target, step.Start))
 	}
 	if err != nil {
 		return err

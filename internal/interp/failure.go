@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -94,11 +95,17 @@ func (m *Machine) attempted(failure job.Failure) bool {
 	tries.Used = tries.Used + 1
 	tries.Next = time.Time{}
 	tries.Held, tries.Outage = "", ""
+	tries.Unanswered = tries.Unanswered || unanswered(failure)
 	if tries.Since.IsZero() {
 		tries.Since = now
 	}
 	tries.Failures = latest(append(tries.Failures, job.Attempt{Number: tries.Count, Time: now, Error: failure.Message}))
 	return true
+}
+
+// unanswered counts a gateway's errors too, as they say nothing of what the server behind it did.
+func unanswered(failure job.Failure) bool {
+	return failure.Cause != job.Refused || failure.Status == http.StatusBadGateway || failure.Status == http.StatusGatewayTimeout
 }
 
 // retry sets the time of the next attempt, unless the policy is used up.
@@ -130,14 +137,15 @@ func (m *Machine) catcher() int {
 // catch gives a failure to the catcher. The calls that it queued and didn't commit are never sent.
 func (m *Machine) catch(failure job.Failure) bool {
 	depth := m.catcher()
-	if depth == 0 {
+	// A step that can't even be made must not pass for one that was refused.
+	if depth == 0 || failure.Cause == "" || failure.Cause == job.Erred && depth < len(m.frames) {
 		return false
 	}
 	if depth < len(m.frames) {
 		m.state.Outbox = m.state.Outbox[:m.state.Cursor[depth].Queued]
 	}
 	m.unwind(depth)
-	result := value.NewObject("error", failure.Message)
+	result := value.NewObject("error", failure.Message, "cause", string(failure.Cause))
 	if failure.Status != 0 {
 		result.Set("status", failure.Status)
 		result.Set("body", failure.Body.Value())

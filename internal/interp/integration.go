@@ -91,7 +91,7 @@ func (m *Machine) integrate(ctx context.Context, step *config.Step) error {
 	m.total(t, before)
 	switch {
 	case err != nil:
-		return err
+		return job.Fail(job.Refused, err)
 	case t.State.Done:
 		return m.endTransfer(t)
 	}

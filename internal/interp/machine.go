@@ -25,6 +25,8 @@ type Machine struct {
 	unrecorded bool
 	// began is set while the current step is past its condition.
 	began bool
+	// Interrupted is set if a crash may have cut short the job's next effect.
+	Interrupted bool
 }
 
 // New prepares to go on with a job from where its state says.
@@ -114,6 +116,7 @@ func (m *Machine) beginEffect(label string) error {
 		return errPause
 	}
 	m.unrecorded = true
+	m.state.Tries.Unanswered, m.Interrupted = m.state.Tries.Unanswered || m.Interrupted, false
 	return nil
 }
 

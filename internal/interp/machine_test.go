@@ -26,7 +26,7 @@ type echo struct {
 func (e *echo) Call(_ context.Context, call job.Call) (any, error) {
 	e.calls = append(e.calls, call)
 	if call.Path == "/fail" {
-		return nil, &job.Failure{Message: "refused", Status: 400}
+		return nil, &job.Failure{Message: "refused", Cause: job.Refused, Status: 400}
 	}
 	return value.NewObject("status", 200, "body", call.Body.Value()), nil
 }
@@ -88,7 +88,7 @@ func TestSteps(t *testing.T) {
 		{agent: `steps: [{for_each: "${ input.missing }", steps: [{log: a}]}]`, failure: "gives null, not a list"},
 		{
 			agent:  `steps: [{id: s, for_each: [1], on_error: continue, steps: [{call: out, path: /fail}]}], output: "${ steps.s }"`,
-			output: `{"error":"refused","status":400,"body":null}`,
+			output: `{"error":"refused","cause":"refused","status":400,"body":null}`,
 		},
 		{agent: `steps: [{if: "${ input.text }", log: a}]`, failure: "gives a string, not true or false"},
 		{agent: `steps: [{activity: A, args: ["${ repeat(input.text, 90000) }", "${ repeat(input.text, 90000) }"]}]`, failure: "arguments take more"},

@@ -20,9 +20,9 @@ func (m *Machine) wait(_ context.Context, step *config.Step) error {
 	case answer == nil:
 		return m.beginWait(step)
 	case answer.Error != "":
-		return errors.New(answer.Error)
+		return answer.Failure()
 	case answer.TimedOut:
-		return fmt.Errorf("no message of %q came for %q within %s", step.Wait, await.Message.Address.Value, step.Timeout)
+		return job.Fail(job.TimedOut, fmt.Errorf("no message of %q came for %q within %s", step.Wait, await.Message.Address.Value, step.Timeout))
 	}
 	body := answer.Value.Value()
 	holds, err := step.When.Holds(func(name string) any {

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -40,7 +39,7 @@ connectors:
   program: {command: [lp]}
 services:
   queues: {steps: [{call: later, body: inner}]}
-  fails: {steps: [{call: later, body: kept}, commit, {call: later, body: dropped}, {log: "${ input.a.b }"}]}
+  fails: {steps: [{call: later, body: kept}, commit, {call: later, body: dropped}, {call: now, path: /fail}]}
 agents:
   a: {`+steps+`}`), 0o600))
 	cfg, err := config.Load(path)
@@ -71,6 +70,9 @@ func (r *outboxRig) effect(what string) (err error) {
 
 func (r *outboxRig) Call(_ context.Context, call job.Call) (any, error) {
 	r.calls = append(r.calls, call)
+	if call.Path == "/fail" {
+		return nil, &job.Failure{Cause: job.Refused}
+	}
 	return nil, r.effect("call")
 }
 
@@ -85,15 +87,15 @@ func (r *outboxRig) Commit(_ context.Context, _ *job.Job, calls []job.QueuedCall
 
 func TestWhatACommitSends(t *testing.T) {
 	for steps, want := range map[string][]string{
-		`steps: [{call: later, body: a}, {call: later, body: b}]`:                                                                        {"commit a b", "stored"},
-		`steps: [{service: queues}, {commit: }, {call: later, body: b}]`:                                                                 {"commit inner", "stored", "commit b", "stored"},
-		`steps: [{call: later, body: a}, {call: now}]`:                                                                                   {"call", "stored", "commit a", "stored"},
-		`steps: [{call: later, mode: run}]`:                                                                                              {"call", "stored"},
-		`steps: [{call: later, body: a}, {log: "${ input.a.b }"}, commit]`:                                                               {"stored"},
-		`steps: [{call: later, body: a}], output: "${ input.a.b }"`:                                                                      {"stored"},
-		`steps: [{call: later, body: a}, {service: fails, on_error: continue}]`:                                                          {"commit a kept", "stored"},
-		`steps: [{for_each: [1, 2], steps: [{call: later, body: "${ item }"}]}]`:                                                         {"commit 1 2", "stored"},
-		`steps: [{call: later, body: a}, {for_each: [1], on_error: continue, steps: [{call: later, body: b}, {log: "${ input.a.b }"}]}]`: {"commit a", "stored"},
+		`steps: [{call: later, body: a}, {call: later, body: b}]`:                                                                         {"commit a b", "stored"},
+		`steps: [{service: queues}, {commit: }, {call: later, body: b}]`:                                                                  {"commit inner", "stored", "commit b", "stored"},
+		`steps: [{call: later, body: a}, {call: now}]`:                                                                                    {"call", "stored", "commit a", "stored"},
+		`steps: [{call: later, mode: run}]`:                                                                                               {"call", "stored"},
+		`steps: [{call: later, body: a}, {log: "${ input.a.b }"}, commit]`:                                                                {"stored"},
+		`steps: [{call: later, body: a}], output: "${ input.a.b }"`:                                                                       {"stored"},
+		`steps: [{call: later, body: a}, {service: fails, on_error: continue}]`:                                                           {"commit a kept", "stored", "stored"},
+		`steps: [{for_each: [1, 2], steps: [{call: later, body: "${ item }"}]}]`:                                                          {"commit 1 2", "stored"},
+		`steps: [{call: later, body: a}, {for_each: [1], on_error: continue, steps: [{call: later, body: b}, {call: now, path: /fail}]}]`: {"stored", "commit a", "stored"},
 	} {
 		r := newOutboxRig(t, `{}`, steps)
 		r.run()
@@ -126,7 +128,7 @@ func TestBeingHeldUsesTimeButNoAttempt(t *testing.T) {
 	r := newOutboxRig(t, `{}`, `steps: [{call: now, on_error: continue}]`)
 	policy := config.Retry{Attempts: 2, For: job.Duration(time.Minute)}.Backoff()
 	held := &Transient{Backoff: policy, Held: "now"}
-	r.failures = []error{held, held, held, &Transient{Backoff: policy, Outage: "now"}, errors.New("refused")}
+	r.failures = []error{held, held, held, &Transient{Backoff: policy, Outage: "now"}, &job.Failure{Cause: job.Refused}}
 	for range 3 {
 		tries := r.run().Tries
 		require.Equal(t, job.Tries{Held: "now", Since: tries.Since, Next: tries.Since.Add(time.Minute)}, tries)

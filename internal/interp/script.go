@@ -22,7 +22,7 @@ func (m *Machine) script(ctx context.Context, step *config.Step) error {
 		m.effects.Log(m.job, line)
 	}
 	if err != nil {
-		return err
+		return job.Fail(job.Erred, err)
 	}
 	if response, ok := result.Value.(*value.Object); ok && program.Answers() {
 		reply, err := makeReply(scriptReply, func(string) any { return response }, &m.job.Event)

@@ -45,7 +45,7 @@ func isEffect(step *config.Step) bool {
 func (m *Machine) set(_ context.Context, step *config.Step) error {
 	values, err := step.Set.Eval(m.scope)
 	if err != nil {
-		return err
+		return job.Fail(job.Erred, err)
 	}
 	return m.done(values)
 }
@@ -92,7 +92,7 @@ func (m *Machine) emit(ctx context.Context, step *config.Step) error {
 	}
 	jobs, err := m.effects.Emit(ctx, Emission{From: m.job, Key: m.key(), Message: message, Body: value.Store(body)})
 	if err != nil {
-		return err
+		return job.Fail(job.Refused, err)
 	}
 	return m.done(value.NewObject("jobs", jobs))
 }

@@ -22,6 +22,19 @@ type Answer struct {
 	Message  string `json:"message,omitzero"`
 	TimedOut bool   `json:"timed_out,omitzero"`
 	Error    string `json:"error,omitzero"`
+	// Unkept marks an Error about a result that came, and that the job can't read or has no room for.
+	Unkept bool `json:"unkept,omitzero"`
+}
+
+// Failure is the step's failure, for an answer that has an Error.
+func (a *Answer) Failure() *Failure {
+	switch {
+	case a.Unkept:
+		return &Failure{Message: a.Error}
+	case a.TimedOut:
+		return &Failure{Message: a.Error, Cause: TimedOut}
+	}
+	return &Failure{Message: a.Error, Cause: Refused}
 }
 
 // Target is the user's own activity, workflow or signal.

@@ -22,6 +22,8 @@ type Call struct {
 
 	// Caught is set if the job goes on when the call fails.
 	Caught bool `json:"-"`
+	// Unanswered is set if an earlier attempt got no answer.
+	Unanswered bool `json:"-"`
 	// Unread is set if the job keeps nothing of a good answer but its status.
 	Unread bool `json:"-"`
 

@@ -27,6 +27,8 @@ type Control struct {
 	Plan   value.Doc `json:"plan,omitzero"`
 	Next   string    `json:"next,omitzero"`
 	Input  value.Doc `json:"input,omitzero"`
+	// Raw replaces the event's bytes, for steps that read those in place of the input.
+	Raw *Raw `json:"raw,omitzero"`
 }
 
 // Allows reports whether a job with this status can take the action.
@@ -62,6 +64,9 @@ func (r *Run) Obey(j *Job, c Control, now time.Time) bool {
 	case Restart:
 		*s = State{Status: resumed, Seq: s.Seq, Round: s.Round + 1, Next: c.Next}
 		r.Spec.Plan, j.Input, j.Edited = c.Plan, c.Input, j.Edited || c.Edited
+		if c.Raw != nil {
+			j.Event.Raw = *c.Raw
+		}
 	case Requeue:
 		if s.Status == Broken {
 			s.Status, s.Error, s.Tries.Used, s.Tries.Since = resumed, nil, 0, time.Time{}

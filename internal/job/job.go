@@ -106,6 +106,8 @@ type Run struct {
 	Version int    `json:"version"`
 	Jobs    []*Job `json:"jobs"`
 	Spec    Spec   `json:"spec"`
+	// Batch stands for how a request with one key for many events was cut into workflows.
+	Batch string `json:"batch,omitzero"`
 	// Unsure is set while the Begin activity may have done more than it has told.
 	Unsure bool `json:"unsure,omitzero"`
 }

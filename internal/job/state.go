@@ -1,6 +1,8 @@
 package job
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/undercover/undercover/internal/value"
@@ -70,6 +72,8 @@ type Tries struct {
 	Held string `json:"held,omitzero"`
 	// Outage names the connector that was down at the last failure. Its return ends the wait for Next.
 	Outage string `json:"outage,omitzero"`
+	// Unanswered is set once an attempt has ended without an answer, so that it may have landed or may still be running.
+	Unanswered bool `json:"unanswered,omitzero"`
 	// Failures holds the latest few.
 	Failures []Attempt `json:"failures,omitempty"`
 }
@@ -114,9 +118,32 @@ type Reply struct {
 type Failure struct {
 	Message string `json:"message"`
 	Step    string `json:"step,omitzero"`
+	// Cause is empty for a fault of the config or the hub, which on_error doesn't cover.
+	Cause Cause `json:"cause,omitzero"`
 	// Status and Body are from the response, if there was one.
 	Status int       `json:"status,omitzero"`
 	Body   value.Doc `json:"body,omitzero"`
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// Cause says what kind of failure a step had.
+type Cause string
+
+// The causes.
+const (
+	Refused     Cause = "refused"     // the outside answered no
+	TimedOut    Cause = "timeout"     // no answer or message came in time
+	Unreachable Cause = "unreachable" // the connection couldn't be made, or was lost
+	Erred       Cause = "error"       // a set or a script failed
+)
+
+// Fail gives an error a cause, unless it is nil or has one.
+func Fail(cause Cause, err error) error {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		failure.Cause = cmp.Or(failure.Cause, cause)
+	} else if err != nil {
+		return &Failure{Message: err.Error(), Cause: cause}
+	}
+	return err
+}

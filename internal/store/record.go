@@ -23,6 +23,8 @@ type Record struct {
 	// Trouble is the last failure of the user's own activity that a job waits for, with its attempt.
 	Trouble *job.Attempt
 
+	// Controlled has the time of each job's latest control.
+	Controlled map[string]time.Time
 	// advances holds the ids of the events that scheduled the Advance activity.
 	advances  map[int64]bool
 	continued bool
@@ -96,7 +98,7 @@ func (r *Record) apply(s *Store, event *historypb.HistoryEvent) (err error) {
 		if started.GetWorkflowType().GetName() != job.RunWorkflow {
 			return ErrNoJob
 		}
-		*r = Record{RunID: started.GetOriginalExecutionRunId(), advances: map[int64]bool{}}
+		*r = Record{RunID: started.GetOriginalExecutionRunId(), Controlled: map[string]time.Time{}, advances: map[int64]bool{}}
 		r.Run, err = unpack[*job.Run](s, started.GetInput())
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
 		err = r.scheduled(s, event)
@@ -160,6 +162,7 @@ func (r *Record) signalled(s *Store, signal *historypb.WorkflowExecutionSignaled
 	case job.ControlSignal:
 		// Other controls show when the workflow next hands the job on, which it does at once.
 		control, _ := unpack[job.Control](s, signal.GetInput())
+		r.Controlled[control.Job] = at
 		if j := r.Run.Find(control.Job); j != nil && (control.Action == job.Remove || j.State.Status == job.Broken) {
 			r.Run.Obey(j, control, at)
 		}

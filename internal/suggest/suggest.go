@@ -16,7 +16,19 @@ const mostListed = 8
 // the nearest of the known names, else all of them if they are few, else nothing.
 func Hint(wrong string, known []string) string {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	best, nearest := "", min(len(wrong)/3+2, 4)
+	best, _ := Nearest(wrong, known)
+	switch {
+	case best != "":
+		return fmt.Sprintf(" Did you mean %q?", best)
+	case len(known) > 0 && len(known) <= mostListed:
+		return " Choose from: " + strings.Join(known, ", ") + "."
+	}
+	return ""
+}
+
+// Nearest returns the first of the known names that are closest to a wrong one, if any is close.
+func Nearest(wrong string, known []string) (best string, found bool) {
+	nearest := min(len(wrong)/3+2, 4)
 	for _, name := range known {
 		if abs(len(name)-len(wrong)) >= nearest {
 			continue
@@ -25,13 +37,7 @@ func Hint(wrong string, known []string) string {
 			best, nearest = name, d
 		}
 	}
-	switch {
-	case best != "":
-		return fmt.Sprintf(" Did you mean %q?", best)
-	case len(known) > 0 && len(known) <= mostListed:
-		return " Choose from: " + strings.Join(known, ", ") + "."
-	}
-	return ""
+	return best, best != ""
 }
 
 func abs(n int) int { return max(n, -n) }

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/robfig/cron/v3"
-
 	"github.com/undercover/undercover/internal/config"
 )
 
@@ -13,7 +11,7 @@ import (
 func Of(s *config.Schedule) Timetable {
 	zone := s.Zone.Location().String()
 	if s.Cron != nil {
-		return Timetable{Zone: zone, Calendars: fromCron(s.Cron.Fields)}
+		return Timetable{Zone: zone, Calendars: fromCron(s.Cron)}
 	}
 	if clocks := s.Clocks(); clocks != nil {
 		dates := Calendar{Months: setOf(s.Months), Days: setOf(s.Days), Weekdays: setOf(s.Weekdays)}
@@ -55,9 +53,8 @@ func atClocks(dates Calendar, clocks Set) (calendars []Calendar) {
 	return calendars
 }
 
-// fromCron follows crontab(5): if both the day and the weekday are given, a date needs only one.
-func fromCron(fields *cron.SpecSchedule) []Calendar {
-	const star = 1 << 63 // how the parser marks a field that was written as *
+func fromCron(line *config.Cron) []Calendar {
+	fields := line.Fields
 	bits := func(field uint64, all Set) Set {
 		return all.filter(func(n int) bool { return field&(1<<n) != 0 }).orNil(all)
 	}
@@ -65,7 +62,7 @@ func fromCron(fields *cron.SpecSchedule) []Calendar {
 		Months: bits(fields.Month, allMonths), Days: bits(fields.Dom, allDays), Weekdays: bits(fields.Dow, allWeekdays),
 		Hours: bits(fields.Hour, allHours), Minutes: bits(fields.Minute, allMinutes).or(allMinutes),
 	}
-	if fields.Dom&star != 0 || fields.Dow&star != 0 {
+	if !line.EitherDay {
 		return []Calendar{c}
 	}
 	byDay, byWeekday := c, c

@@ -29,7 +29,8 @@ func (s *slice) openSource(ctx context.Context) (_ *source, err error) {
 		record := new(records.Builder).Record(s.Record)
 		src.reader = &oneRecord{&record}
 		src.mapper.notation.Doubtful = s.Origin.Doubtful
-		if record.Flaw == nil && s.From.Connector != "" {
+		// Only in JSON and XML may a record lack a field that others have.
+		if record.Flaw == nil && !slices.Contains([]records.Format{records.JSONList, records.JSONLines, records.XML, records.TRIRIGA}, s.From.Format) {
 			err = src.mapper.expect(record.Fields, "the record")
 		}
 	case s.From.File != nil:

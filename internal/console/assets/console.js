@@ -45,11 +45,11 @@ async function call(line, body) {
   return answer;
 }
 
-// callEach acts on the selected jobs, oldest first, and answers as a bulk action does.
-async function callEach(line) {
+// callEach acts on ticked jobs, oldest first, unless they have changed. It answers as a bulk action does.
+async function callEach(line, boxes) {
   const result = { count: 0, skipped: {} };
-  for (const box of selected().reverse()) {
-    await call(line.replace("{id}", encodeURIComponent(box.value))).then(
+  for (const box of boxes.toReversed()) {
+    await call(`${line.replace("{id}", encodeURIComponent(box.value))}?${new URLSearchParams({ ...box.dataset })}`).then(
       () => result.count++,
       (error) => (result.skipped[box.value] = error.message),
     );
@@ -80,16 +80,19 @@ function report(verb, answer) {
 async function act(source, button) {
   // These are read first, as the page may change while the question is open.
   const { call: line, body, ask: question, say: verb, each } = source.dataset;
+  const boxes = selected();
   const editor = document.querySelector("form[data-field]");
   if (editor !== source && editor?.dataset.call === line && editor.elements.json.value !== editor.elements.json.defaultValue) {
     return say("This would ignore your edit of the input. Use the button below it, or reload the page.", true);
   }
-  if (button.ariaBusy || (question && !(await ask(question, button)))) return;
+  if (button.ariaBusy || (question && !(await ask(question.replace("{jobs}", `the ${plural(boxes.length)}`), button)))) return;
   button.ariaBusy = "true";
   try {
     const isForm = source !== button;
-    report(verb, await (each === undefined ? call(line, isForm ? bodyOf(source) : body || undefined) : callEach(line)));
+    const answer = await (each === undefined ? call(line, isForm ? bodyOf(source) : body || undefined) : callEach(line, boxes));
+    report(verb, answer);
     if (isForm) source.elements.json.defaultValue = source.elements.json.value;
+    if (answer.jobs?.length) return; // the button stays busy until the job's page has come
   } catch (error) {
     say(error.message, true);
   }
@@ -162,6 +165,19 @@ function showSelection() {
   for (const button of document.querySelectorAll("[data-each]")) button.disabled = none;
   if (none && byId("all")) byId("all").checked = false;
 }
+
+// The second click of a double click, or a key that is held, would land on whatever has taken the button's place.
+function once(event) {
+  const repeats = event.detail > 1 || (event.repeat && event.key === "Enter");
+  if (!repeats || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+document.addEventListener("click", once, true);
+document.addEventListener("keydown", once, true);
+
+// A page that Back brings out of the browser's memory has old jobs, and the ticks and menus that it was left with.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-call]");
