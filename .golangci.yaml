@@ -27,7 +27,7 @@ linters:
             - pkg: github.com/undercover/undercover/internal/engine
               desc: programs that use the plugin must not link the Temporal server
         workflows:
-          files: ["**/workflows/**", "**/internal/turns/**"]
+          files: ["**/workflows/**", "**/internal/core/grants/**"]
           deny:
             - pkg: github.com/undercover/undercover/internal/config
               desc: workflows depend on no config and evaluate no expressions
@@ -39,7 +39,7 @@ linters:
             - pkg: github.com/undercover/undercover/starter
               desc: activities are handed the starter
         interpreter:
-          files: ["**/internal/interp/**"]
+          files: ["**/internal/core/interp/**"]
           deny:
             - pkg: go.temporal.io
               desc: the interpreter knows nothing of Temporal

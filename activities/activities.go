@@ -7,13 +7,13 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/undercover/undercover/internal/circuit"
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/load"
-	"github.com/undercover/undercover/internal/store"
-	"github.com/undercover/undercover/internal/transfer"
+	"github.com/undercover/undercover/internal/connector/breaker"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/transfer"
+	"github.com/undercover/undercover/internal/hub/load"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // Starter is what activities need of package starter, which they don't import.
@@ -37,7 +37,7 @@ type Activities struct {
 	OnHold func(connector string)
 
 	connectors connectors
-	circuits   circuit.Board
+	breakers   breaker.Board
 	commits    commitSlots
 	transfers  transfer.Runner
 	stragglers stragglers

@@ -9,10 +9,10 @@ import (
 	"github.com/Azure/go-amqp"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/undercover/undercover/internal/broker"
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/connector/amqp/broker"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // maxSenders bounds the links of one connection, where addresses are computed from data.

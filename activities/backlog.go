@@ -8,9 +8,9 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/undercover/undercover/internal/circuit"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/connector/breaker"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 const (
@@ -57,9 +57,9 @@ func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) err
 
 // probes reports whether the connector is down, and this job's call is one of the few that find out.
 func (e effects) probes(c *connection) bool {
-	line, kind := e.circuits.Of(c.config.Name), circuit.First
+	line, kind := e.breakers.Of(c.config.Name), breaker.First
 	if e.job.State.Tries.Count > 0 {
-		kind = circuit.Repeat
+		kind = breaker.Repeat
 	}
 	_, down := line.Down()
 	return down && line.TryProbe(kind)
@@ -81,7 +81,7 @@ func (e effects) holdable(ctx context.Context, c *connection, call job.Call) boo
 }
 
 func (e effects) holdIfDown(c *connection, patient bool) error {
-	if cause, down := e.circuits.Of(c.config.Name).Down(); down && patient {
+	if cause, down := e.breakers.Of(c.config.Name).Down(); down && patient {
 		return e.hold(c, fmt.Sprintf("%s is down, so this call waits while others probe it. The latest failure: %s", c.config.Name, cause))
 	}
 	return nil
@@ -92,9 +92,9 @@ func (e effects) hold(c *connection, why string) error {
 	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.config.Retry.Backoff(), Held: c.config.Name}
 }
 
-// noteOutcome tells the connector's circuit how an attempt went, and marks a failure that is part of an outage.
+// noteOutcome tells the connector's breaker how an attempt went, and marks a failure that is part of an outage.
 func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
-	line := e.circuits.Of(call.Connector)
+	line := e.breakers.Of(call.Connector)
 	failure, mayPass := errors.AsType[*interp.Transient](err)
 	if !mayPass {
 		// An error that is no Failure arose before the call was made, and says nothing of the connector.
@@ -103,7 +103,7 @@ func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 		}
 		return
 	}
-	if line.Failed(circuit.Failure{Call: call.Key, Cause: failure.Message, Began: began, MaxDelay: failure.Backoff.MaxDelay.Std()}) {
+	if line.Failed(breaker.Failure{Call: call.Key, Cause: failure.Message, Began: began, MaxDelay: failure.Backoff.MaxDelay.Std()}) {
 		e.Logger.Warn("connector is down; a few calls probe it, and the rest wait", "connector", call.Connector, "error", failure.Message)
 	}
 	if _, down := line.Down(); down {
@@ -114,7 +114,7 @@ func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 // released reports whether a retrying job needn't wait for the time of its next attempt.
 func (t *turn) released(j *job.Job) bool {
 	tries := &j.State.Tries
-	return tries.Held != "" || tries.Outage != "" && t.circuits.Of(tries.Outage).BackSince(tries.Failures[len(tries.Failures)-1].Time)
+	return tries.Held != "" || tries.Outage != "" && t.breakers.Of(tries.Outage).BackSince(tries.Failures[len(tries.Failures)-1].Time)
 }
 
 // nap is how long a retrying job sleeps before it is looked at again.
@@ -128,5 +128,5 @@ func nap(j *job.Job) time.Duration {
 
 // AwaitBacklog returns when a worker may take the next job from a connector's backlog.
 func (a *Activities) AwaitBacklog(ctx context.Context, connector string) error {
-	return a.circuits.Of(connector).Wait(ctx)
+	return a.breakers.Of(connector).Wait(ctx)
 }

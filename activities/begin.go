@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // Begin runs new jobs up to the end of their first effect. It is a local activity, which spares a

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 // writeBody returns the bytes of a call's body in its format, and their content type.

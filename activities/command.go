@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 const (

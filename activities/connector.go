@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/observe"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/hub/observe"
 )
 
 // driver makes calls to one connector. An error that is an *interp.Transient is retried.

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/observe"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/observe"
 )
 
 const maxResponseBytes = 10 << 20

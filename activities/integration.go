@@ -7,9 +7,9 @@ import (
 	"fmt"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/database"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/connector/sql/database"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // integrationStarter is what an integration needs of the starter.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // A turn has its jobs for as long as Temporal hears from it. This file keeps that up.

@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // ledger holds the latest state of each job of one turn, and stores them.

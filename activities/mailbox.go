@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // collectAttempts bounds the wait for a message that is on its way. It counts attempts rather

@@ -10,8 +10,8 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/load"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/load"
 )
 
 // smallTurn is the size of data that the worker's slots bound well enough.

@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // tickStarter is what a schedule's tick needs of the starter.

@@ -10,9 +10,9 @@ import (
 	"strconv"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 type soapDriver struct {

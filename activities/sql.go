@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/database"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/connector/sql/database"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 type sqlDriver struct {

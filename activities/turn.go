@@ -10,10 +10,9 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/observe"
-	"github.com/undercover/undercover/internal/stack"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/observe"
 )
 
 // run runs the lines side by side.
@@ -49,11 +48,11 @@ func (t *turn) runLines(ctx context.Context) error {
 			break
 		}
 		lines.Add(1)
-		stack.Go(func() {
+		go func() {
 			defer lines.Done()
 			defer release()
 			note(t.line(ctx, line))
-		})
+		}()
 	}
 	lines.Wait()
 	if failed.Load() {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/observe"
+	"github.com/undercover/undercover/internal/hub/observe"
 	"github.com/undercover/undercover/starter"
 )
 

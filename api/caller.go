@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/signature"
+	"github.com/undercover/undercover/internal/web/signature"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -3,7 +3,7 @@ package api
 import (
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/console"
+	"github.com/undercover/undercover/internal/web/console"
 )
 
 // addConsole serves the console's pages. They only read: their buttons call the admin API.

@@ -8,8 +8,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/origin"
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/web/origin"
 	"github.com/undercover/undercover/starter"
 )
 

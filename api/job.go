@@ -7,9 +7,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/starter"
 )
 

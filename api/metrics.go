@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/undercover/undercover/internal/observe"
+	"github.com/undercover/undercover/internal/hub/observe"
 	"github.com/undercover/undercover/starter"
 )
 

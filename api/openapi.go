@@ -7,8 +7,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/openapi"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/data/wire"
+	"github.com/undercover/undercover/internal/web/openapi"
 	"github.com/undercover/undercover/starter"
 )
 

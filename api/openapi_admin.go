@@ -1,7 +1,7 @@
 package api
 
 import (
-	"github.com/undercover/undercover/internal/openapi"
+	"github.com/undercover/undercover/internal/web/openapi"
 	"github.com/undercover/undercover/starter"
 )
 

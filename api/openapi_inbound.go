@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/undercover/undercover/internal/openapi"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/data/wire"
+	"github.com/undercover/undercover/internal/web/openapi"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/console"
-	"github.com/undercover/undercover/internal/openapi"
+	"github.com/undercover/undercover/internal/web/console"
+	"github.com/undercover/undercover/internal/web/openapi"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/wire"
 	"github.com/undercover/undercover/starter"
 )
 

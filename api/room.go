@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/starter"
 )
 

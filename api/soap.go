@@ -13,9 +13,9 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/wire"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 // refuseSOAP is for a request whose envelope hasn't been read.

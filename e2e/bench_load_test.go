@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 const loadConfig = receiverConfig + `

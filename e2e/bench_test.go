@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 // orderLines makes a JSON list like those that real events hold.

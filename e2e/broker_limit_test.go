@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/broker"
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/connector/amqp/broker"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 func TestAMessageThatIsTooLargeOutlastsTheBrokersDeliveryLimit(t *testing.T) {

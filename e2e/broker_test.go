@@ -16,10 +16,10 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/broker"
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/connector/amqp/broker"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 const brokerConfig = `

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 func TestCasesRunWithoutTemporalOrSecrets(t *testing.T) {

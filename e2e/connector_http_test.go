@@ -24,9 +24,9 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/test/hubtest"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 // TestEdits checks that a person's correction takes effect, or that they are told why not.

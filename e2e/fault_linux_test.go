@@ -18,9 +18,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sys/unix"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/verdict"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/test/hubtest"
+	"github.com/undercover/undercover/internal/test/verdict"
 )
 
 var (

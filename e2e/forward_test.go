@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 func TestAReceiverGetsTheValueThatConditionsSaw(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/test/hubtest"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 func TestMain(m *testing.M) { os.Exit(hubtest.Main(m)) }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/data/wire"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 // listenLater returns a URL that refuses connections until comeUp is called, and then leads to a receiver.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 var powerSeed = flag.Uint64("power-seed", 1, "the seed of the power cuts")
@@ -87,7 +87,7 @@ func TestAFailedSyncStopsTheHubBeforeItAcknowledges(t *testing.T) {
 		_, _ = hubtest.Do(http.MethodPost, hub.Events+"/events/keyed", fmt.Sprintf(`{"n":%d}`, n)) // the log has the answers
 		require.Less(t, time.Since(began), hubtest.Patience, "the hub goes on")
 	}
-	<-hub.Exited
+	hub.AwaitExit(t)
 	require.Equal(t, 1, hub.Cmd.ProcessState.ExitCode())
 	require.Regexp(t, `the disk failed.*input/output error`, hub.Output.String())
 	moments := log.Acknowledgments()

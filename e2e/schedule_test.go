@@ -15,9 +15,9 @@ import (
 
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
+	"github.com/undercover/undercover/internal/test/hubtest"
 	"github.com/undercover/undercover/starter"
 )
 

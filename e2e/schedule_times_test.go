@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"pgregory.net/rapid"
 
-	"github.com/undercover/undercover/internal/hubtest"
-	"github.com/undercover/undercover/internal/timetable"
+	"github.com/undercover/undercover/internal/test/hubtest"
+	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/undercover/undercover/internal/hubtest"
+	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
 func issueListenerCertificate(t *testing.T, hub *hubtest.Hub, name string) {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/timetable"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
 )
 
 // Agent describes one of the config's agents.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // BulkResult says what a bulk action did.
@@ -58,9 +58,10 @@ func (s *Starter) heeded(ctx context.Context, workflow string) bool {
 
 // RemoveAll removes the jobs that match a filter, which must have a status.
 func (s *Starter) RemoveAll(ctx context.Context, filter Filter) (BulkResult, error) {
-	if filter.Status == "" {
+	switch filter.Status {
+	case "":
 		return BulkResult{}, Refuse(Unreadable, "Removing jobs in bulk needs a status, such as status=broken.")
-	} else if filter.Status == job.Done {
+	case job.Done:
 		return BulkResult{}, Refuse(Conflict, "Can't remove jobs that are done.")
 	}
 	return s.each(ctx, filter, func(j JobSummary) error {

@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 // ReadEventMsg reads one of IBM BPM's messages, and picks its agents and queue. With hint, a

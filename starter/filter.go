@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // FilterParameters are the query parameters that ParseFilter reads.

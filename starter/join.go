@@ -3,8 +3,8 @@ package starter
 import (
 	"context"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // lastRun is the shared workflow that the batch before went into.

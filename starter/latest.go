@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // JustEnded lists up to limit jobs whose workflows were the last to end. Unlike a list of the jobs

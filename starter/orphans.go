@@ -14,8 +14,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // Orphans are jobs that haven't ended, and that name something which the config no longer has.

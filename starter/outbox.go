@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // callsAtOnce is how many calls of a commit are stored before it looks whether it should stop.

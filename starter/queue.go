@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/turns"
+	"github.com/undercover/undercover/internal/core/grants"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // Queue is how a queue stands.
@@ -63,7 +63,7 @@ func (s *Starter) describeQueue(ctx context.Context, configured *config.Queue) (
 		return q, err
 	}
 	if table == nil {
-		table = turns.New(job.QueueState{Rules: s.rules(q.Name)})
+		table = grants.New(job.QueueState{Rules: s.rules(q.Name)})
 	}
 	view := table.View(time.Now())
 	q.Paused, q.BlackoutUntil, q.Depth, q.Running, q.BlockedBy = view.Paused, view.ClosedUntil, view.Waiting, view.Running, view.Blockers

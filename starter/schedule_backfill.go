@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/timetable"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
 )
 
 // mostBackfilled is how many ticks one backfill may have.

@@ -9,7 +9,7 @@ import (
 	schedulepb "go.temporal.io/api/schedule/v1"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/timetable"
+	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
 )
 
 func TestARunningHubRenewsItsSchedulesEachYear(t *testing.T) {

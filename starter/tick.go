@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/store"
-	"github.com/undercover/undercover/internal/timetable"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/store"
+	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
 )
 
 // The server doesn't say whether a tick is regular or was asked for by a person, but when it

@@ -21,7 +21,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/undercover/undercover/activities"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/starter"
 	"github.com/undercover/undercover/workflows"
 )

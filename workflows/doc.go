@@ -3,7 +3,7 @@
 //
 //   - Run carries jobs from start to end. It hands them to the Advance activity, which runs their
 //     steps, and does between those only what an activity can't: waiting.
-//   - Queue grants turns, by the rules of package turns. Page holds a stretch of its backlog.
+//   - Queue grants turns, by the rules of package grants. Page holds a stretch of its backlog.
 //   - Mailbox keeps one agent's messages for one correlation value.
 //
 // Your own workflows can wait for an agent's message with an [Inbox].

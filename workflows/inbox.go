@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/mailbox"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/mailbox"
 )
 
 // ErrTimeout is the error of a wait whose time ran out.

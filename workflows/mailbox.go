@@ -6,8 +6,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/mailbox"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/mailbox"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/turns"
+	"github.com/undercover/undercover/internal/core/grants"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // queue is the state of a Queue workflow.
 type queue struct {
 	ref   job.QueueRef
-	table *turns.Table
+	table *grants.Table
 	// discards are pages that are no longer needed, and paging counts those asked for and not heard of.
 	discards []job.Page
 	paging   int
@@ -43,7 +43,7 @@ func Queue(ctx workflow.Context, input job.Payload) error {
 		return err
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	q := &queue{ref: state.Queue, table: turns.New(state), turnAtCheck: state.Turn}
+	q := &queue{ref: state.Queue, table: grants.New(state), turnAtCheck: state.Turn}
 	q.publish(ctx)
 	for {
 		notices, now := drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // drain returns the signals that have come. One that can't be read, as someone may send by hand, is dropped.

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/api"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // request is one call to a running hub.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/starter"
 )
 

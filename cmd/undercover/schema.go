@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/undercover/undercover/internal/schema"
+	"github.com/undercover/undercover/internal/config/schema"
 )
 
 func schemaCommand() *cobra.Command {

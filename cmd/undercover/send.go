@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/undercover/undercover/api"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/wire"
 )
 
 // typeByExtension gives the content type of a file whose first bytes wouldn't.

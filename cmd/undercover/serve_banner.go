@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/interp"
-	"github.com/undercover/undercover/internal/value"
-	"github.com/undercover/undercover/internal/wire"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/data/wire"
 	"github.com/undercover/undercover/starter"
 )
 

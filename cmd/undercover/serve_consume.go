@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/undercover/undercover/internal/consume"
+	"github.com/undercover/undercover/internal/trigger/consume"
 	"github.com/undercover/undercover/starter"
 )
 

@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"google.golang.org/grpc"
 
+	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/engine"
-	"github.com/undercover/undercover/internal/job"
 )
 
 // connection is the Temporal that a process uses.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/undercover/undercover/internal/cases"
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/config/cases"
 )
 
 func testCommand(s *settings) *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // defaultKeep is how long a correlated message is kept for waits that begin later.

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/undercover/undercover/internal/expression"
+	"github.com/undercover/undercover/internal/data/expression"
 )
 
 // AMQPStep is the keys of a call to a broker.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // Blackout is a time at which a queue starts no job.

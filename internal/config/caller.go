@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // The roles that the admin listener knows.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // checker finds the faults that only show between values, and fills in defaults.

@@ -3,7 +3,7 @@ package config
 import (
 	"strings"
 
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // deadlock refuses a wait for a message that can't be handled until the waiting job has ended.

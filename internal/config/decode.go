@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/undercover/undercover/internal/expression"
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/expression"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // decoder fills the config's types from YAML nodes. Unlike the library's, it goes on after a

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/undercover/undercover/internal/expression"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/expression"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Env looks up an environment variable, as os.LookupEnv does.

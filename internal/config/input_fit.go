@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Fit returns the declared fields of v with their types checked and their defaults filled in.

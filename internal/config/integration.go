@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/undercover/undercover/internal/records"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/records"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Integration is a mapped export or import of records.

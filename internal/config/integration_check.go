@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/records"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/records"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // defaultBatch is how many records go in one request.

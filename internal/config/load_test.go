@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/undercover/undercover/internal/config"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // loadFiles loads a folder of files, given as names and contents in turn. Its error names them without the folder.

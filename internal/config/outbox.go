@@ -3,8 +3,8 @@ package config
 import (
 	"cmp"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // QueueMode is the mode of a call that becomes a job of its own.

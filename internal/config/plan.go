@@ -8,9 +8,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/undercover/undercover/internal/expression"
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/expression"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Plan is everything that a job runs. The job carries it, so a later config can't change its steps.

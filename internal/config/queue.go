@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // DefaultQueue is the queue of an agent that names none.

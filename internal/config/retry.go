@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // Retry is a retry policy as it is written.

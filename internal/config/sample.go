@@ -3,7 +3,7 @@ package config
 import (
 	"reflect"
 
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Sample makes up an input for the agent: from its declared inputs, or else the fields that its steps read.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Schedule says when an agent runs: by `at` with the lists that narrow it, by `cron`, or by `every`.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // scope maps each name that expressions may use to its fields, or to nil if any field may exist.

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/script"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/script"
 )
 
 // ScriptStep is the keys of a `script` step.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // Service is a list of steps with a name.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/suggest"
+	"github.com/undercover/undercover/internal/data/suggest"
 )
 
 // A typo can turn a secret into a key, or run it into the value above. So where secrets are written,

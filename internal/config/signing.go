@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/signature"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/web/signature"
 )
 
 // Signing is the keys of a caller that signs its requests.

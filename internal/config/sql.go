@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/sqltext"
+	"github.com/undercover/undercover/internal/data/sqltext"
 )
 
 // statementsAtOnce is how many connections one process takes for a database's calls, by default.

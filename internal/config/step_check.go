@@ -3,9 +3,9 @@ package config
 import (
 	"slices"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/suggest"
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // steps checks a list of steps, and returns the scope that follows them.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/undercover/undercover/internal/value"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 var (

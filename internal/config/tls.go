@@ -7,7 +7,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // TLS says whom a connector trusts, and how it proves who it is.

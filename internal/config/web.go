@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/undercover/undercover/internal/job"
-	"github.com/undercover/undercover/internal/signature"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/web/signature"
 )
 
 // Web is the keys of an HTTP or SOAP connector.

@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
 
-	"github.com/undercover/undercover/internal/job"
+	"github.com/undercover/undercover/internal/core/job"
 )
 
 // everyTick makes a backfill or a trigger of one of the hub's schedules run all that it names.

@@ -20,8 +20,6 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/undercover/undercover/internal/stack"
 )
 
 // largestRequest is gRPC's default limit. A larger request goes over the network, to be refused there.
@@ -121,7 +119,6 @@ func (m method) call(caller context.Context, request []byte, reply proto.Message
 	if err := caller.Err(); err != nil {
 		return status.FromContextError(err).Err()
 	}
-	stack.Grow()
 	ctx, end := received(caller)
 	defer end()
 	response, err := m.handler(m.server, ctx, func(into any) error { return proto.Unmarshal(request, into.(proto.Message)) }, m.intercept)

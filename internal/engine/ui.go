@@ -11,7 +11,7 @@ import (
 	"github.com/temporalio/ui-server/v2/server/route"
 	"github.com/temporalio/ui-server/v2/ui"
 
-	"github.com/undercover/undercover/internal/origin"
+	"github.com/undercover/undercover/internal/web/origin"
 )
 
 // ListenUI binds the address for the Web UI, which must be on loopback.

@@ -1,0 +1,76 @@
+package job
+
+import (
+	"time"
+
+	"github.com/undercover/undercover/internal/data/value"
+)
+
+// Action is what a person asks of a job.
+type Action string
+
+// The actions.
+const (
+	Requeue Action = "requeue" // go on from the failed step, now
+	Restart Action = "restart" // begin again, on a new plan
+	Remove  Action = "remove"
+)
+
+// Control is the signal that carries an Action.
+type Control struct {
+	Job    string `json:"job"`
+	Action Action `json:"action"`
+	// Tries is the record so far, which a retrying activity holds and its workflow doesn't.
+	Tries Tries `json:"tries,omitzero"`
+	// The rest is for a restart. Edited is set if a person gave the Input.
+	Edited bool      `json:"edited,omitzero"`
+	Plan   value.Doc `json:"plan,omitzero"`
+	Next   string    `json:"next,omitzero"`
+	Input  value.Doc `json:"input,omitzero"`
+	// Raw replaces the event's bytes, for steps that read those in place of the input.
+	Raw *Raw `json:"raw,omitzero"`
+}
+
+// Allows reports whether a job with this status can take the action.
+func (s Status) Allows(action Action) bool {
+	switch action {
+	case Requeue:
+		return s == Broken || s == Retrying
+	case Restart:
+		return s == Broken || s == Retrying || s == Waiting
+	default:
+		return !s.Ended()
+	}
+}
+
+// Obey applies a control to one of the run's jobs, if its status allows, and reports whether it did.
+func (r *Run) Obey(j *Job, c Control, now time.Time) bool {
+	s := &j.State
+	if !s.Status.Allows(c.Action) {
+		return false
+	}
+	resumed := Running
+	if r.Spec.Ticketed && s.Status == Broken {
+		resumed = Queued
+	}
+	if c.Tries.Count > s.Tries.Count {
+		s.Tries = c.Tries
+	}
+	s.Seq++
+	s.Tries.Next = time.Time{}
+	switch c.Action {
+	case Remove:
+		s.Status, s.Ended, s.Cursor, s.Await = Removed, now, nil, nil
+	case Restart:
+		*s = State{Status: resumed, Seq: s.Seq, Round: s.Round + 1, Next: c.Next}
+		r.Spec.Plan, j.Input, j.Edited = c.Plan, c.Input, j.Edited || c.Edited
+		if c.Raw != nil {
+			j.Event.Raw = *c.Raw
+		}
+	case Requeue:
+		if s.Status == Broken {
+			s.Status, s.Error, s.Tries.Used, s.Tries.Since = resumed, nil, 0, time.Time{}
+		}
+	}
+	return true
+}
