@@ -5,7 +5,6 @@ package activities
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/connector/breaker"
@@ -40,33 +39,31 @@ type Activities struct {
 	breakers   breaker.Board
 	commits    commitSlots
 	transfers  transfer.Runner
-	stragglers stragglers
 }
 
 // ByName maps each activity's type to its function.
 func (a *Activities) ByName() map[string]any {
 	return map[string]any{
-		job.BeginActivity:     a.Begin,
-		job.AdvanceActivity:   a.Advance,
-		job.TellQueueActivity: a.TellQueue,
-		job.ErrandActivity:    a.RunErrand,
-		job.SubscribeActivity: a.Subscribe,
-		job.CollectActivity:   a.Collect,
-		job.TickActivity:      a.SubmitTick,
-		job.ResultActivity:    a.Result,
+		job.ExecuteActivity:      a.Execute,
+		job.ExecuteLocalActivity: a.ExecuteLocal,
+		job.TellQueueActivity:    a.TellQueue,
+		job.QueueWorkActivity:    a.WorkForQueue,
+		job.SubscribeActivity:    a.Subscribe,
+		job.CollectActivity:      a.Collect,
+		job.TickActivity:         a.SubmitTick,
+		job.ResultActivity:       a.Result,
 	}
 }
 
-// Close waits a while for the work that has outlasted its activity, and drops idle connections.
-func (a *Activities) Close(patience time.Duration) {
-	a.stragglers.stop(patience)
+// Close drops idle connections.
+func (a *Activities) Close() {
 	a.transfers.Close()
 	a.connectors.close()
 }
 
 // TellQueue sends a Run's notice to its queue.
 func (a *Activities) TellQueue(ctx context.Context, input job.Payload) error {
-	errand, err := job.Unpack[job.Errand](input)
+	errand, err := job.Unpack[job.QueueWork](input)
 	if err != nil {
 		return err
 	}

@@ -6,25 +6,18 @@ import (
 	"fmt"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/undercover/undercover/internal/connector/breaker"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-const (
-	// outageNap is how often a job that failed during an outage looks whether the connector is back.
-	// Only probes fail then, so there are few such jobs.
-	outageNap = 10 * time.Second
-	// mostWaiting is how many jobs may each hold a worker's slot while they wait for one connector.
-	mostWaiting = 128
-)
+// mostWaiting is how many jobs may each hold a worker's slot while they wait for one connector.
+const mostWaiting = 128
 
 // takeSlot returns nil once a call may be made. Otherwise its job is to wait in the connector's
 // backlog, as the connector is down or too many are waiting for it already.
 func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) error {
-	holdable := e.holdable(ctx, c, call)
+	holdable := e.holdable(c, call)
 	// A job that would soon give up and go on mustn't wait for a whole outage.
 	limit := c.config.Retry.Attempts
 	patient := holdable && limit != 1 && (limit == 0 || !call.Caught) && !e.probes(c)
@@ -37,7 +30,7 @@ func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) err
 	default:
 	}
 	// The jobs of a shared workflow have one slot between them, and would pay dearly for leaving it.
-	if !e.turn.Shared {
+	if !e.task.Shared {
 		defer c.waiting.Add(-1)
 		if c.waiting.Add(1) > mostWaiting && holdable {
 			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.slots)))
@@ -58,7 +51,7 @@ func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) err
 // probes reports whether the connector is down, and this job's call is one of the few that find out.
 func (e effects) probes(c *connection) bool {
 	line, kind := e.breakers.Of(c.config.Name), breaker.First
-	if e.job.State.Tries.Count > 0 {
+	if e.strand.Tries.Count > 0 {
 		kind = breaker.Repeat
 	}
 	_, down := line.Down()
@@ -66,18 +59,18 @@ func (e effects) probes(c *connection) bool {
 }
 
 // holdable reports whether a job may be sent to a connector's backlog in place of making its call.
-func (e effects) holdable(ctx context.Context, c *connection, call job.Call) bool {
-	switch tries := &e.job.State.Tries; {
-	case e.turn.Spec.Sync: // its queue makes one call at a time anyway
+func (e effects) holdable(c *connection, call job.Call) bool {
+	switch tries := &e.strand.Tries; {
+	case e.task.Spec.Sync: // its queue makes one call at a time anyway
 		return false
-	case tries.Count == 0 && tries.Held == "":
+	case tries.Count == 0 && tries.Backlog == "":
 		return true
 	case tries.Next.IsZero(): // a person has requeued it
 		return false
 	case time.Since(tries.Since) >= c.config.Retry.Backoff().For.Std(): // this is its last attempt
 		return false
 	}
-	return activity.GetInfo(ctx).TaskQueue != e.Store.Hub.BacklogTaskQueue(call.Connector)
+	return e.info.TaskQueue != e.Store.Hub.BacklogTaskQueue(call.Connector)
 }
 
 func (e effects) holdIfDown(c *connection, patient bool) error {
@@ -89,7 +82,7 @@ func (e effects) holdIfDown(c *connection, patient bool) error {
 
 func (e effects) hold(c *connection, why string) error {
 	e.OnHold(c.config.Name)
-	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.config.Retry.Backoff(), Held: c.config.Name}
+	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.config.Retry.Backoff(), Backlog: c.config.Name}
 }
 
 // noteOutcome tells the connector's breaker how an attempt went, and marks a failure that is part of an outage.
@@ -109,21 +102,6 @@ func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 	if _, down := line.Down(); down {
 		failure.Outage = call.Connector
 	}
-}
-
-// released reports whether a retrying job needn't wait for the time of its next attempt.
-func (t *turn) released(j *job.Job) bool {
-	tries := &j.State.Tries
-	return tries.Held != "" || tries.Outage != "" && t.breakers.Of(tries.Outage).BackSince(tries.Failures[len(tries.Failures)-1].Time)
-}
-
-// nap is how long a retrying job sleeps before it is looked at again.
-func nap(j *job.Job) time.Duration {
-	wait := max(time.Until(j.State.Tries.Next), time.Millisecond)
-	if j.State.Tries.Outage != "" {
-		return min(wait, outageNap)
-	}
-	return wait
 }
 
 // AwaitBacklog returns when a worker may take the next job from a connector's backlog.

@@ -109,8 +109,12 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 		return nil, err
 	}
 	defer func() { <-c.slots }()
+	// A local activity that ran out of time would be run again, with its call still in flight.
+	if deadline, _ := ctx.Deadline(); e.info.IsLocalActivity && time.Until(deadline) < c.timeout(call)+time.Second {
+		return nil, interp.ErrPause
+	}
 	began := time.Now()
-	call.Unanswered = e.job.State.Tries.Unanswered
+	call.Unanswered = e.strand.Tries.Unanswered
 	result, err := c.attempt(ctx, call)
 	err = withoutSecrets(err, cfg.Secrets)
 	if ctx.Err() == nil {
@@ -119,9 +123,13 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 	return result, err
 }
 
+func (c *connection) timeout(call job.Call) time.Duration {
+	return call.Timeout.Or(c.config.Timeout.Or(config.DefaultTimeout))
+}
+
 // attempt makes a call once. Its time-out begins only now that it has a slot.
 func (c *connection) attempt(ctx context.Context, call job.Call) (any, error) {
-	timeout := call.Timeout.Or(c.config.Timeout.Or(config.DefaultTimeout))
+	timeout := c.timeout(call)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ctx, end := observe.Calling(ctx, call.Connector)

@@ -18,12 +18,11 @@ import (
 	"github.com/undercover/undercover/internal/hub/store"
 )
 
-// effects is the interpreter's way out. It is a type of its own so that its methods aren't
-// mistaken for activities.
+// effects is the interpreter's way out, for one strand of a job.
 type effects struct {
-	*Activities
-	turn *turn
-	job  *job.Job
+	*host
+	job    *job.Job
+	strand *job.Strand
 }
 
 func (e effects) Log(j *job.Job, line string) { e.Logger.Info(line, "job", j.ID) }

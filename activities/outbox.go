@@ -27,5 +27,5 @@ func (e effects) Commit(ctx context.Context, from *job.Job, calls []job.QueuedCa
 		return err
 	}
 	defer slots.Release(1)
-	return e.Starter.Commit(ctx, from, e.turn.Spec.Queue, calls)
+	return e.Starter.Commit(ctx, from, e.task.Spec.Queue, calls)
 }

@@ -20,7 +20,7 @@ const (
 	grantTimeout = 5 * time.Second
 )
 
-// errand is one RunErrand activity.
+// errand is one WorkForQueue activity.
 type errand struct {
 	*Activities
 	queue job.QueueRef
@@ -29,10 +29,10 @@ type errand struct {
 	gone []string
 }
 
-// RunErrand does a queue's I/O. Whatever it learns goes to the queue as a notice, so that the
+// WorkForQueue does a queue's I/O. Whatever it learns goes to the queue as a notice, so that the
 // queue's history tells its whole state.
-func (a *Activities) RunErrand(ctx context.Context, input job.Payload) error {
-	todo, err := job.Unpack[job.Errand](input)
+func (a *Activities) WorkForQueue(ctx context.Context, input job.Payload) error {
+	todo, err := job.Unpack[job.QueueWork](input)
 	if err != nil {
 		return err
 	}
@@ -78,16 +78,16 @@ func (e *errand) deliver(ctx context.Context, grant job.Grant) error {
 // been lost, and tells the queue of jobs that have ended without saying so.
 func (e *errand) check(ctx context.Context, grant job.Grant) error {
 	left := map[string]bool{}
-	for _, id := range slices.Concat(grant.Lines...) {
+	for _, id := range slices.Concat(grant.Sequences...) {
 		var err error
-		if left[id], err = e.checkOwn(ctx, id, grant.Turn); err != nil || left[id] && id == grant.Workflow {
+		if left[id], err = e.checkOwn(ctx, id, grant.Number); err != nil || left[id] && id == grant.Workflow {
 			return err
 		}
 	}
 	record, err := e.Store.Read(ctx, grant.Workflow)
 	switch {
 	case errors.Is(err, store.ErrNoJob) || err == nil && record.Closed && !record.Rescuable():
-		e.forget(slices.DeleteFunc(slices.Concat(grant.Lines...), func(id string) bool { return left[id] })...)
+		e.forget(slices.DeleteFunc(slices.Concat(grant.Sequences...), func(id string) bool { return left[id] })...)
 		return nil
 	case err == nil && record.Rescuable():
 		err = e.Store.Rescue(ctx, record)
@@ -95,7 +95,7 @@ func (e *errand) check(ctx context.Context, grant job.Grant) error {
 	waiting := func(id string) bool {
 		return !left[id] && record.Run.Find(id) != nil && record.Run.Find(id).State.Status != job.Running
 	}
-	if err != nil || grant.Turn == 0 || !slices.ContainsFunc(slices.Concat(grant.Lines...), waiting) {
+	if err != nil || grant.Number == 0 || !slices.ContainsFunc(slices.Concat(grant.Sequences...), waiting) {
 		return err
 	}
 	// The workflow passes over the jobs that have left it, and answers for those that have ended.
@@ -118,7 +118,7 @@ func (e *errand) checkOwn(ctx context.Context, id string, turn int64) (bool, err
 	// A stopped job has no turn. Any other answers a grant with what the queue missed.
 	status := job.Status(store.Keyword(info.GetSearchAttributes(), job.StatusAttribute))
 	if turn != 0 && (status == job.Queued || status == job.Broken) {
-		return true, e.Store.Signal(ctx, id, job.GrantSignal, job.Grant{Workflow: id, Turn: turn, Lines: [][]string{{id}}})
+		return true, e.Store.Signal(ctx, id, job.GrantSignal, job.Grant{Workflow: id, Number: turn, Sequences: [][]string{{id}}})
 	}
 	return true, nil
 }
@@ -130,7 +130,7 @@ func (e *errand) forget(jobs ...string) {
 }
 
 // turnPages goes in order, as a lane takes its pages only in order.
-func (e *errand) turnPages(ctx context.Context, todo job.Errand) error {
+func (e *errand) turnPages(ctx context.Context, todo job.QueueWork) error {
 	for _, page := range todo.Discard {
 		if err := e.Store.Signal(ctx, page.ID, job.DiscardSignal, nil); err != nil && !store.NotFound(err) {
 			return err

@@ -184,7 +184,7 @@ func (r *trial) freeze() {
 	hub := r.hubs[r.chance.IntN(2)]
 	r.outage(verdict.Outage{Hub: hub.Env["HUB"], Frozen: true}, func() {
 		require.NoError(r.t, hub.Cmd.Process.Signal(syscall.SIGSTOP))
-		time.Sleep(time.Duration(r.chance.Float64() * 1.4 * float64(job.HeartbeatTimeout)))
+		time.Sleep(time.Duration(r.chance.Float64() * 1.4 * float64(job.LeaseTimeout)))
 		require.NoError(r.t, hub.Cmd.Process.Signal(syscall.SIGCONT))
 	})
 }

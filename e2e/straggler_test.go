@@ -56,7 +56,7 @@ func (s straggling) requireCalls(t *testing.T, first int) {
 
 func TestASlowCallHoldsUpNoOtherJobAndIsMadeOnce(t *testing.T) {
 	s := newStraggling(t)
-	awaitTime(t, time.Now().Add(job.HeartbeatTimeout+2*time.Second))
+	awaitTime(t, time.Now().Add(job.LeaseTimeout+2*time.Second))
 	s.answer <- http.StatusOK
 	s.requireCalls(t, 1)
 }

@@ -68,7 +68,7 @@ func (s *Starter) Keep(ctx context.Context, m *Message, cause string) (id string
 	step := interp.FirstLabel(a.Consume.Again)
 	j := &job.Job{
 		Key: event.Fields["message_id"], Event: event, Input: value.Store(wire.ReadText(event.ContentType(), m.Data)),
-		State: job.State{Status: job.Broken, Next: step, Error: &job.Failure{Message: cause, Step: step}},
+		State: job.BrokenState(&job.Failure{Message: cause, Step: step}, 0),
 	}
 	if len(j.Key) > interp.MaxKeyBytes {
 		j.Key = job.Digest(j.Key)

@@ -77,7 +77,7 @@ func (s *Starter) control(ctx context.Context, t target, action job.Action, fill
 		if !t.seen.At.IsZero() && record.Controlled[id].After(t.seen.At) {
 			return "", Refuse(Conflict, "Can't %s the job %q: it has been requeued since you saw it.", action, id)
 		}
-		control := job.Control{Job: id, Action: action, Tries: j.State.Tries}
+		control := job.Control{Job: id, Action: action, Tries: j.State.Lead().Tries}
 		if fill != nil {
 			err = fill(record.Run, j, &control)
 		}
@@ -144,5 +144,5 @@ func (s *Starter) restart(run *job.Run, j *job.Job, c *job.Control, given JSON) 
 			return Refuse(Unfit, "The job can't take another input: %v.", err)
 		}
 	}
-	return (&item{spec: &job.Spec{Plan: c.Plan}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
+	return (&item{spec: &job.Spec{Plan: c.Plan, Limit: run.Spec.Limit}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
 }

@@ -65,7 +65,7 @@ func (s *Starter) RunIntegration(ctx context.Context, name string, request Integ
 		spec: s.integrationSpec(cfg.Queues[in.Queue], name, plan), scope: "integration/" + request.Caller, alone: true,
 		job: &job.Job{
 			Key: request.Key, Event: job.Event{Time: job.Now(), Caller: request.Caller}, Input: value.Store(input),
-			State: job.State{Status: job.Running, Next: interp.FirstLabel(plan)},
+			State: interp.Start(plan),
 		},
 	}
 	if err := it.fits(); err != nil {
@@ -108,7 +108,7 @@ func (s *Starter) Park(ctx context.Context, run *interp.Transfer, failed []job.F
 		items[i] = &item{spec: spec, scope: scope, alone: true, job: &job.Job{
 			Key: job.FailedRecordKey, Parent: run.Job.ID, Depth: run.Job.Depth + 1,
 			Event: job.Event{Time: job.Now(), Body: job.Marshal(f.Origin)}, Input: f.Record,
-			State: job.State{Status: job.Broken, Error: &f.Failure, Next: f.Failure.Step, Tries: job.Tries{Count: 1}},
+			State: job.BrokenState(&f.Failure, 1),
 		}}
 		if items[i].fits() != nil {
 			return fmt.Errorf("a record failed that is too large to keep as a job, at %s", f.Failure.Message)
@@ -130,7 +130,7 @@ func (s *Starter) integrationRun(ctx context.Context, run *job.Run, j *job.Job) 
 	}
 	view := &IntegrationRun{Name: totals.Name, Status: job.Done, File: totals.File, Started: totals.Started}
 	until := totals.Updated
-	if state.Integration != nil {
+	if state.Lead().Integration != nil {
 		view.Status = state.Status
 		if !state.Status.Stopped() {
 			until = job.Now()
@@ -189,5 +189,5 @@ func (s *Starter) restartIntegration(run *job.Run, j *job.Job, c *job.Control, g
 	c.Plan = plan.Stored
 	c.Next = interp.FirstLabel(plan)
 	c.Input = value.Store(input)
-	return (&item{spec: &job.Spec{Plan: c.Plan}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
+	return (&item{spec: &job.Spec{Plan: c.Plan, Limit: run.Spec.Limit}, job: &job.Job{Event: j.Event, Input: c.Input}}).fits()
 }

@@ -69,7 +69,7 @@ func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
 	for _, step := range state.Steps {
 		view.Attempts = max(view.Attempts, step.Attempts)
 	}
-	current := Step{Step: state.Next, Status: job.StepStatus(state.Status), Attempts: state.Tries.Count, Failures: state.Tries.Failures}
+	current := Step{Step: state.Lead().Next, Status: job.StepStatus(state.Status), Attempts: state.Lead().Tries.Count, Failures: state.Lead().Tries.Failures}
 	if trouble := record.Trouble; trouble != nil && state.Status == job.Waiting {
 		current.Attempts, current.Failures = trouble.Number, []job.Attempt{*trouble}
 	}
@@ -79,8 +79,8 @@ func (s *Starter) Job(ctx context.Context, id string) (*Job, error) {
 	if current.Attempts > 0 || !state.Status.Ended() && state.Status != job.Queued {
 		view.Steps = append(view.Steps, current)
 	}
-	if state.Status == job.Retrying && !state.Tries.Next.IsZero() {
-		view.NextAttempt = &state.Tries.Next
+	if state.Status == job.Retrying && !state.Lead().Tries.Next.IsZero() {
+		view.NextAttempt = &state.Lead().Tries.Next
 	}
 	if view.Error == nil {
 		if view.Error, err = s.unpolled(ctx, state); err != nil {
@@ -106,6 +106,6 @@ func (s *Starter) find(ctx context.Context, id string) (*store.Record, *job.Job,
 func summarize(run *job.Run, j *job.Job) JobSummary {
 	return JobSummary{
 		ID: j.ID, Agent: run.Spec.Agent, Connector: run.Spec.Connector, Queue: run.Spec.Queue, Status: j.State.Status,
-		Key: j.Key, Parent: j.Parent, Accepted: j.Event.Time, Ended: j.State.Ended, Error: j.State.Error, WorkflowID: run.WorkflowID(),
+		Key: j.Key, Parent: j.Parent, Accepted: j.Event.Time, Ended: j.State.Ended, Error: j.State.Failure(), WorkflowID: run.WorkflowID(),
 	}
 }

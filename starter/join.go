@@ -37,7 +37,7 @@ func (s *Starter) storeBatch(ctx context.Context, last *lastRun, items []*item) 
 }
 
 func (s *Starter) joinRun(ctx context.Context, run lastRun, items []*item, size int) (bool, error) {
-	if run.id == "" || run.jobs+len(items) > job.SharedJobs || run.size+size > job.SharedBytes {
+	if run.id == "" || run.jobs+len(items) > job.SharedJobs || run.size+size > items[0].spec.Limit.Scale(job.SharedBytes) {
 		return false, nil
 	}
 	jobs := make([]*job.Job, len(items))

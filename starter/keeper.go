@@ -13,48 +13,27 @@ import (
 	"github.com/undercover/undercover/internal/hub/store"
 )
 
-const (
-	// tendEvery is how often a queue without limits is looked at, as only its pause makes jobs go through it.
-	tendEvery = 400 * time.Millisecond
-	// limitedEvery counts those looks between two at a queue with limits, which may need reviving.
-	limitedEvery = 8
-)
+// tendEvery is how often the queues are looked at, as one may need reviving.
+const tendEvery = 3 * time.Second
 
-// gates remembers what was last seen of each queue.
+// gates remembers the fingerprint of the rules that this process has seen to for each queue.
 type gates struct {
-	// shut holds the queues that are paused, or may be.
-	shut sync.Map
-	// tending guards rules, the fingerprint that this process has seen to for each queue.
 	tending sync.Mutex
 	rules   map[string]string
 }
 
-func (g *gates) closed(queue string) bool {
-	shut, known := g.shut.Load(queue)
-	return !known || shut.(bool)
-}
+func (s *Starter) keepQueues(ctx context.Context) { s.keep(ctx, "queues", tendEvery, s.tendQueues) }
 
-// keepQueues tends the queues until ctx ends.
-func (s *Starter) keepQueues(ctx context.Context) {
-	round := 0
-	s.keep(ctx, "queues", tendEvery, func(ctx context.Context) error {
-		round++
-		return s.tendQueues(ctx, round%limitedEvery == 0)
-	})
-}
-
-func (s *Starter) tendQueues(ctx context.Context, all bool) (err error) {
+func (s *Starter) tendQueues(ctx context.Context) (err error) {
 	s.gates.tending.Lock()
 	defer s.gates.tending.Unlock()
 	for _, q := range s.Config().Queues {
-		if all || !q.Limited() {
-			err = errors.Join(err, s.tend(ctx, q))
-		}
+		err = errors.Join(err, s.tend(ctx, q))
 	}
 	return err
 }
 
-// tend learns whether a queue is paused, revives its workflow if that was terminated, and gives
+// tend revives a queue's workflow if that was terminated, and gives
 // it the config's rules. It does that once for each change, so that two processes with different
 // configs don't keep undoing each other.
 func (s *Starter) tend(ctx context.Context, q *config.Queue) error {
@@ -63,7 +42,6 @@ func (s *Starter) tend(ctx context.Context, q *config.Queue) error {
 	st, ref := s.parts.Store, s.queueRef(q.Name)
 	description, err := st.Client.DescribeWorkflowExecution(ctx, ref.ID(), "")
 	if store.NotFound(err) {
-		s.gates.shut.Store(q.Name, false)
 		return nil
 	}
 	var summary job.QueueSummary
@@ -71,10 +49,7 @@ func (s *Starter) tend(ctx context.Context, q *config.Queue) error {
 		summary, err = store.Memo[job.QueueSummary](st, description.GetWorkflowExecutionInfo().GetMemo())
 	}
 	running := description.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
-	// A queue that is behind with its signals may have a pause among them. Going through it is always right.
 	pending := description.GetPendingWorkflowTask()
-	behind := pending != nil && time.Since(pending.GetOriginalScheduledTime().AsTime()) > tendEvery/2
-	s.gates.shut.Store(q.Name, err != nil || !running || behind || summary.Paused)
 	if err == nil && !running {
 		err = st.Revive(ctx, ref)
 	}

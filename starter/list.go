@@ -238,7 +238,7 @@ func (l *lister) members(ctx context.Context, workflow, runID string, below int)
 		return err
 	}
 	for i, j := range slices.Backward(record.Run.Jobs[:min(max(below, 0), len(record.Run.Jobs))]) {
-		if j.State.Left || l.filter.Status != "" && j.State.Status != l.filter.Status {
+		if j.State.Moved || l.filter.Status != "" && j.State.Status != l.filter.Status {
 			continue
 		}
 		if l.room() <= 0 {

@@ -152,7 +152,7 @@ func (s *Starter) unheardWaits(ctx context.Context, cfg *Config) ([]Orphans, err
 		} else if err != nil {
 			return nil, err
 		}
-		if await := j.State.Await; await != nil && await.Message != nil && record.Run.Spec.Hub == s.parts.Store.Hub {
+		if await := j.State.Lead().Await; await != nil && await.Message != nil && record.Run.Spec.Hub == s.parts.Store.Hub {
 			if agent := await.Message.Address.Agent; !slices.Contains(senders, agent) {
 				byAgent[agent] = newOrphans("wait", agent, j.ID, byAgent[agent].Jobs+1)
 			}

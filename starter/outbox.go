@@ -45,7 +45,7 @@ func (s *Starter) callItems(from *job.Job, callersQueue string, calls []job.Queu
 		spec.Connector, call.Key = call.Connector, ""
 		items[i] = &item{spec: spec, scope: job.OutboxScope, alone: true, job: &job.Job{
 			Key: queued.Call.Key, Parent: from.ID, Depth: from.Depth + 1, Lane: queued.Lane, Event: job.Event{Time: job.Now()},
-			Input: job.Marshal(call), State: job.State{Status: job.Running, Next: interp.FirstLabel(plan)},
+			Input: job.Marshal(call), State: interp.Start(plan),
 		}}
 		if err := items[i].fits(); err != nil {
 			return nil, fmt.Errorf("the call to %s is too large to queue: %w", call.Connector, err)
@@ -68,7 +68,7 @@ func (s *Starter) restartCall(run *job.Run, j *job.Job, c *job.Control, given JS
 			return err
 		}
 	}
-	return (&item{spec: &job.Spec{Plan: c.Plan}, job: &job.Job{Input: c.Input}}).fits()
+	return (&item{spec: &job.Spec{Plan: c.Plan, Limit: run.Spec.Limit}, job: &job.Job{Input: c.Input}}).fits()
 }
 
 // withNewBody takes a person's edit of a call. Only the body may change: the rest would let whoever

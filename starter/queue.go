@@ -100,10 +100,5 @@ func (s *Starter) setPaused(ctx context.Context, name string, paused bool) error
 	if err := s.tell(ctx, s.queueRef(name), &job.Notice{Paused: &paused}); err != nil || !paused {
 		return err
 	}
-	// By then every process has seen it, and no activity is still starting the jobs of a line.
-	select {
-	case <-time.After(2 * tendEvery):
-	case <-ctx.Done():
-	}
-	return nil
+	return s.parts.Store.AwaitPaused(ctx, s.queueRef(name))
 }

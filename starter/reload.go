@@ -86,7 +86,7 @@ func (s *Starter) Reload(ctx context.Context, load func() (*Config, error)) erro
 func (s *Starter) catchUp(ctx context.Context) error {
 	err := s.Ping(ctx) // else each queue would wait out its own time-out
 	if err == nil {
-		err = errors.Join(s.tendQueues(ctx, true), s.syncSchedules(ctx))
+		err = errors.Join(s.tendQueues(ctx), s.syncSchedules(ctx))
 	}
 	s.reloads.behind = err != nil
 	return err

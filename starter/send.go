@@ -124,7 +124,7 @@ func (s *Starter) await(ctx context.Context, receipts []Receipt, enough func(*jo
 	one := func(r *Receipt) error {
 		state, err := s.parts.Store.Await(ctx, r.ID, enough)
 		if state.Status != "" {
-			r.Status, r.Output, r.Error, r.Reply = state.Status, state.Output, state.Error, state.Reply
+			r.Status, r.Output, r.Error, r.Reply = state.Status, state.Output, state.Failure(), state.Reply
 		}
 		return err
 	}

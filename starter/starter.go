@@ -85,6 +85,9 @@ func New(ctx context.Context, c client.Client, cfg *Config, options Options) (*S
 		Converter: cmp.Or(options.DataConverter, converter.GetDefaultDataConverter()),
 		Rules:     s.rules,
 	}
+	if err := s.parts.Store.MeasureLimit(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.ensureAttributes(ctx); err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func grouped(items []*item, share bool) (groups []*group) {
 		}
 		g := open[key]
 		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
-		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > job.SharedBytes {
+		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(job.SharedBytes) {
 			g = &group{first: i, number: numbered[it.spec.Agent]}
 			groups = append(groups, g)
 			if it.inBatch {
@@ -216,7 +216,7 @@ func (s *Starter) duplicate(ctx context.Context, g *group, run *job.Run) error {
 func (s *Starter) enqueue(ctx context.Context, items []*item) error {
 	byQueue := map[job.QueueRef][]job.Ticket{}
 	for _, it := range items {
-		if j := it.job; it.spec.Ticketed && j.State.Status == job.Queued && !j.State.Left {
+		if j := it.job; it.spec.Ticketed && j.State.Status == job.Queued && !j.State.Moved {
 			queue := job.QueueRef{Hub: it.spec.Hub, Name: it.spec.Queue}
 			byQueue[queue] = append(byQueue[queue], job.Ticket{Job: j.ID, Lane: j.Lane})
 		}

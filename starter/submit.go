@@ -157,18 +157,19 @@ func (s *Starter) admit(sub *Submission, a *config.Agent, arrival *interp.Arriva
 func (s *Starter) spec(queue *config.Queue, ordered bool, plan *config.Plan) *job.Spec {
 	return &job.Spec{
 		Queue: queue.Name, Hub: s.parts.Store.Hub, Sync: queue.Sync(), OnBroken: queue.OnBroken, Plan: plan.Stored,
-		Ticketed: ordered || queue.Limited() || s.gates.closed(queue.Name),
+		Ticketed: ordered || queue.Limited() || !s.parts.Store.Open(queue.Name, time.Second), Limit: s.parts.Store.Limit,
 	}
 }
 
 func (it *item) fits() error {
-	if it.job.Size()+len(it.spec.Plan) < maxStoredEvent/8 { // escaping can make text six times as long
+	most := it.spec.Limit.Scale(maxStoredEvent)
+	if it.job.Size()+len(it.spec.Plan) < most/8 { // escaping can make text six times as long
 		return nil
 	}
 	it.alone = true
-	if size := job.PackedSize(job.Pack(job.Run{Spec: *it.spec, Jobs: []*job.Job{it.job}})); size > maxStoredEvent {
+	if size := job.PackedSize(job.Pack(job.Run{Spec: *it.spec, Jobs: []*job.Job{it.job}})); size > most {
 		return Refuse(TooLarge, "The event takes %d KiB once compressed, and Temporal can store %d. Send a reference to the data instead.",
-			size>>10, maxStoredEvent>>10)
+			size>>10, most>>10)
 	}
 	return nil
 }
@@ -179,7 +180,7 @@ func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 	for i, it := range items {
 		it.job.Trace = observe.TraceOf(ctx)
 		if it.spec.Ticketed {
-			it.job.State.Status, it.job.Place.InLine = job.Queued, true
+			it.job.State.Status, it.job.Place.InQueue = job.Queued, true
 		}
 		receipts[i] = Receipt{Agent: it.spec.Agent, Status: it.job.State.Status, Accepted: it.job}
 		it.receipt = &receipts[i]
@@ -197,7 +198,7 @@ func (s *Starter) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 		it.size = it.job.Size()
 		size += it.size
 	}
-	defer s.parts.Load.Hold(items[0].spec.Agent, 1, size)()
+	defer s.parts.Load.Reserve(items[0].spec.Agent, 1, size)()
 	if err := s.place(ctx, items); err != nil {
 		return nil, err
 	}

@@ -18,15 +18,15 @@ const unpolledMessage = "No worker polls the task queue %q. Start yours, or corr
 
 // unpolled says so if a job waits for the user's own code on a task queue that has no worker.
 func (s *Starter) unpolled(ctx context.Context, state *job.State) (*Failure, error) {
-	if state.Status != job.Waiting || state.Await == nil {
+	if state.Status != job.Waiting || state.Lead().Await == nil {
 		return nil, nil
 	}
-	for kind, target := range map[string]*job.Target{"activity": state.Await.Activity, "workflow": state.Await.Workflow} {
+	for kind, target := range map[string]*job.Target{"activity": state.Lead().Await.Activity, "workflow": state.Lead().Await.Workflow} {
 		if target == nil || target.TaskQueue == "" {
 			continue
 		}
 		if polled, waiting, err := s.parts.Store.Polled(ctx, target.TaskQueue, taskQueueTypes[kind]); err != nil || !polled && waiting > 0 {
-			return &Failure{Message: fmt.Sprintf(unpolledMessage, target.TaskQueue), Step: state.Next}, err
+			return &Failure{Message: fmt.Sprintf(unpolledMessage, target.TaskQueue), Step: state.Lead().Next}, err
 		}
 	}
 	return nil, nil

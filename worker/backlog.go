@@ -9,6 +9,7 @@ import (
 
 	"github.com/undercover/undercover/activities"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/upgrade"
 )
 
 const (
@@ -59,7 +60,8 @@ func (b *backlogs) serve(connector string) {
 		WorkflowSlotSupplier: slots, LocalActivitySlotSupplier: slots, NexusSlotSupplier: slots, SessionActivitySlotSupplier: slots,
 	})
 	w := sdkworker.New(a.Store.Client, a.Store.Hub.BacklogTaskQueue(connector), options)
-	w.RegisterActivityWithOptions(a.Advance, activity.RegisterOptions{Name: job.AdvanceActivity})
+	w.RegisterActivityWithOptions(a.Execute, activity.RegisterOptions{Name: job.ExecuteActivity})
+	upgrade.RegisterActivities(w)
 	if err := w.Start(); err != nil {
 		a.Logger.Error("can't serve a connector's backlog; this is tried again when a job joins it", "connector", connector, "error", err)
 		return

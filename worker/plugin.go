@@ -22,6 +22,7 @@ import (
 
 	"github.com/undercover/undercover/activities"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/upgrade"
 	"github.com/undercover/undercover/starter"
 	"github.com/undercover/undercover/workflows"
 )
@@ -75,7 +76,7 @@ func (p *Plugin) ConfigureWorker(_ context.Context, options sdkworker.PluginConf
 	p.options = sdkworker.Options{
 		WorkerStopTimeout: o.WorkerStopTimeout, DeadlockDetectionTimeout: o.DeadlockDetectionTimeout,
 		StickyScheduleToStartTimeout: o.StickyScheduleToStartTimeout, Identity: o.Identity,
-		// The poller holds one, and the other lets activities start eagerly. Advance itself runs one at a time.
+		// The poller holds one, and the other lets activities start eagerly. Execute itself runs one at a time.
 		MaxConcurrentActivityExecutionSize: 2, MaxConcurrentActivityTaskPollers: 1,
 	}
 	return nil
@@ -106,7 +107,7 @@ func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWor
 	}
 	next(ctx, options)
 	stopping.Wait()
-	p.activities.Close(p.options.WorkerStopTimeout)
+	p.activities.Close()
 }
 
 // ReplayWorkflow implements the SDK's interface.
@@ -142,6 +143,7 @@ func (p *Plugin) register(registry interface {
 },
 ) {
 	RegisterWorkflows(registry)
+	upgrade.RegisterActivities(registry)
 	for name, function := range p.activities.ByName() {
 		registry.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
 	}

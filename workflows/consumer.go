@@ -9,11 +9,11 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-// Consumer lets one process at a time consume for an agent. The turn is an attempt of an activity that
+// Consumer lets one process at a time consume for an agent. Its lease is an attempt of an activity that
 // never succeeds: Temporal gives it to one process, and to the next when that fails it or misses its heartbeats.
 func Consumer(ctx workflow.Context) error {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: longestTurn,
+		StartToCloseTimeout: noTimeLimit,
 		HeartbeatTimeout:    job.ConsumerTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, BackoffCoefficient: 1},
 	}), job.ConsumeActivity).Get(ctx, nil)

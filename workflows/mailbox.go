@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/undercover/undercover/internal/core/await"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/mailbox"
 )
@@ -38,7 +39,7 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 		return err
 	}
 	earliestEnd := workflow.Now(ctx).Add(shortestLife)
-	for sweep := (alarm{}); ; {
+	for sweep := (await.Alarm{}); ; {
 		o.changed = false
 		o.takeSignals(ctx)
 		now, grown := workflow.Now(ctx), workflow.GetInfo(ctx).GetContinueAsNewSuggested()
@@ -57,9 +58,9 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 		if next.IsZero() && now.Before(earliestEnd) {
 			next = earliestEnd
 		}
-		sweep.set(ctx, next)
+		sweep.Set(ctx, next)
 		if err := workflow.Await(ctx, func() bool {
-			return o.changed || signalled(ctx, job.SubscribeSignal, job.ExpectSignal) || sweep.rung()
+			return o.changed || await.Signalled(ctx, job.SubscribeSignal, job.ExpectSignal) || sweep.Rung()
 		}); err != nil {
 			return err
 		}
@@ -67,8 +68,8 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 }
 
 func (o *postOffice) takeSignals(ctx workflow.Context) {
-	o.box.Subscribe(drain[job.Subscription](ctx, job.SubscribeSignal)...)
-	o.box.Expect(drain[job.Post](ctx, job.ExpectSignal)...)
+	o.box.Subscribe(await.Drain[job.Subscription](ctx, job.SubscribeSignal)...)
+	o.box.Expect(await.Drain[job.Post](ctx, job.ExpectSignal)...)
 }
 
 func (o *postOffice) handleUpdates(ctx workflow.Context) error {

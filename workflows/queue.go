@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/undercover/undercover/internal/core/await"
 	"github.com/undercover/undercover/internal/core/grants"
 	"github.com/undercover/undercover/internal/core/job"
 )
@@ -29,7 +30,7 @@ type queue struct {
 	paging   int
 	shown    job.QueueSummary
 
-	opening, check alarm
+	opening, check await.Alarm
 	checkEvery     time.Duration
 	// turnAtCheck is the latest turn at the last check, and checked is how far that got.
 	turnAtCheck int64
@@ -43,10 +44,10 @@ func Queue(ctx workflow.Context, input job.Payload) error {
 		return err
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	q := &queue{ref: state.Queue, table: grants.New(state), turnAtCheck: state.Turn}
+	q := &queue{ref: state.Queue, table: grants.New(state), turnAtCheck: state.Grant}
 	q.publish(ctx)
 	for {
-		notices, now := drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)
+		notices, now := await.Drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)
 		if outgrown(ctx) {
 			return q.continueAsNew(ctx, notices)
 		}
@@ -74,16 +75,16 @@ func (q *queue) continueAsNew(ctx workflow.Context, notices []job.Notice) error 
 			q.table.Apply(notice, workflow.Now(ctx))
 		}
 		q.react(ctx, notices)
-		errand := job.Errand{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
+		errand := job.QueueWork{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
 		q.discards = nil
 		if len(errand.Discard)+len(errand.Store) == 0 {
 			return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
 		}
-		if err := persistently(ctx, job.ErrandActivity, "", errand); err != nil {
+		if err := await.Persistently(ctx, job.QueueWorkActivity, "", errand); err != nil {
 			return err
 		}
 		q.table.Shed(errand.Store)
-		notices = drain[job.Notice](ctx, job.NoticeSignal)
+		notices = await.Drain[job.Notice](ctx, job.NoticeSignal)
 	}
 }
 
@@ -113,7 +114,7 @@ func (q *queue) publish(ctx workflow.Context) {
 
 // act delivers grants, checks on holders and turns pages. What comes of it returns as notices.
 func (q *queue) act(ctx workflow.Context, grants []job.Grant) error {
-	errand := job.Errand{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
+	errand := job.QueueWork{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
 	q.discards = nil
 	if q.paging == 0 {
 		errand.Store, errand.Load = q.table.Paging()
@@ -122,16 +123,16 @@ func (q *queue) act(ctx workflow.Context, grants []job.Grant) error {
 	if len(grants)+len(errand.Suspects)+len(errand.Discard)+len(errand.Store)+len(errand.Load) == 0 {
 		return nil
 	}
-	return persistently(ctx, job.ErrandActivity, "", errand)
+	return await.Persistently(ctx, job.QueueWorkActivity, "", errand)
 }
 
 // suspects returns, when a check is due, some of the turns that were already held at the last.
 func (q *queue) suspects() []job.Grant {
-	if !q.check.rung() {
+	if !q.check.Rung() {
 		return nil
 	}
 	held, latest := q.table.Held()
-	lingering := slices.DeleteFunc(held, func(g job.Grant) bool { return g.Turn > q.turnAtCheck })
+	lingering := slices.DeleteFunc(held, func(g job.Grant) bool { return g.Number > q.turnAtCheck })
 	q.turnAtCheck, q.checkEvery = latest, min(q.checkEvery+soonestCheck, rarestCheck)
 	if q.checked >= len(lingering) {
 		q.checked = 0
@@ -142,13 +143,13 @@ func (q *queue) suspects() []job.Grant {
 }
 
 func (q *queue) wait(ctx workflow.Context, now time.Time) error {
-	q.opening.set(ctx, q.table.Opens(now))
+	q.opening.Set(ctx, q.table.Opens(now))
 	var check time.Time
 	if q.table.Busy() {
 		check = now.Add(soonestCheck + q.checkEvery)
 	}
-	q.check.set(ctx, check)
-	return workflow.Await(ctx, func() bool { return signalled(ctx, job.NoticeSignal) || q.opening.rung() || q.check.rung() })
+	q.check.Set(ctx, check)
+	return workflow.Await(ctx, func() bool { return await.Signalled(ctx, job.NoticeSignal) || q.opening.Rung() || q.check.Rung() })
 }
 
 // Page keeps its input, a stretch of a queue's backlog, until the queue has read it back.

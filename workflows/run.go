@@ -2,182 +2,154 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/undercover/undercover/internal/core/await"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/run"
+	"github.com/undercover/undercover/internal/upgrade"
 )
 
-// run is the state of a Run workflow.
-type run struct {
-	*job.Run
+// runner connects a run.Machine to Temporal: it turns what happens into events, and carries out commands.
+//
+// Package history must find the same events, in the same batches. So each workflow task begins with one
+// batch of all that the history has brought. Whatever else becomes an event is a marker, and a batch by itself.
+type runner struct {
+	*run.Machine
 	// ctx outlives a request to cancel the workflow, which only removes its jobs.
-	ctx workflow.Context
+	ctx, cancellable workflow.Context
+	cancelled        bool
 
-	// busy marks the jobs that an activity or a wait has, and errands counts those.
-	busy    map[string]bool
-	errands int
-	changed bool
-	// sizes remembers how large states are, and lent is the room that activities have for theirs.
-	sizes map[string]int
-	lent  int
-	// reports counts the signals of progress.
-	reports int
-	// deferred holds the controls for jobs that are busy.
-	deferred map[string]job.Control
-	// interrupt ends the retrying or waiting of a job in its own workflow.
-	interrupt workflow.CancelFunc
+	tasks    []startedTask
+	answerer await.Answerer
+	answers  []run.Answered
+	// cancels ends tasks and waits, by their numbers.
+	cancels map[int]workflow.CancelFunc
+	// background counts the goroutines that the workflow mustn't end before.
+	background int
 
-	line line
-	post postman
-	// shown is what the search attributes and the memo say.
-	shown struct {
-		status  job.Status
-		summary job.Summary
-	}
+	queue   queueLink
+	listing listing
 }
 
 // Run carries one job, or several that arrived together, to their end.
 func Run(ctx workflow.Context, input job.Payload) (job.Payload, error) {
 	stored, err := job.Unpack[*job.Run](input)
-	if err != nil {
+	switch {
+	case err != nil:
 		return job.Payload{}, err
-	}
-	if stored.Version > job.RunVersion {
+	case stored.Version == upgrade.Version:
+		return upgrade.Run(ctx, input)
+	case stored.Version > job.RunVersion:
 		// A panic fails only this task, and leaves the jobs to a newer worker.
 		panic(fmt.Sprintf("the run has version %d, and this worker reads %d", stored.Version, job.RunVersion))
 	}
-	r := &run{Run: stored, busy: map[string]bool{}, sizes: map[string]int{}, deferred: map[string]job.Control{}}
-	if r.Shared() && !r.Spec.Ticketed && workflow.GetInfo(ctx).GetCurrentHistoryLength() > firstTaskEvents {
-		r.Unsure = true
+	r := &runner{
+		Machine: run.New(stored), cancellable: ctx, answerer: await.Answerer{Hub: stored.Spec.Hub},
+		cancels: map[int]workflow.CancelFunc{}, listing: newListing(ctx, stored),
 	}
 	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
-	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
-	r.shown.status = job.Status(status)
-	if r.Shared() && workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
-		r.shown.summary.Jobs = len(r.Jobs)
-	}
-
-	for cancelled := false; ; {
-		r.changed = false
-		r.receive()
-		if ctx.Err() != nil && !cancelled {
-			cancelled = true
-			r.removeAll()
-		}
-		outgrown := workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.over()
-		if outgrown && r.idle() {
-			return job.Payload{}, workflow.NewContinueAsNewError(ctx, job.RunWorkflow, job.Pack(r.Run))
-		}
-		r.dispatch(outgrown)
-		r.publish()
-		if err := r.tellQueue(); err != nil {
+	for {
+		r.takeEvents()
+		r.listing.publish(r.ctx, r.Machine)
+		r.remind()
+		if err := workflow.Await(r.ctx, func() bool { return r.hasEvents() || r.queue.reminder.Rung() || r.mayEnd() }); err != nil {
 			return job.Payload{}, err
 		}
-		if r.over() && !r.signalled() {
+		switch {
+		case r.hasEvents() || !r.mayEnd():
+		case r.Over():
 			return job.Pack(r.outcome()), nil
-		}
-		if err := workflow.Await(r.ctx, func() bool {
-			return r.changed || outgrown && r.idle() || r.signalled() || r.line.reminder.rung() || ctx.Err() != nil && !cancelled
-		}); err != nil {
-			return job.Payload{}, err
-		}
-	}
-}
-
-func (r *run) signalled() bool {
-	return signalled(r.ctx, job.JoinSignal, job.ProgressSignal, job.ControlSignal, job.GrantSignal)
-}
-
-// receive takes in the signals, and the controls that were waiting for their job.
-func (r *run) receive() {
-	for _, jobs := range drain[[]*job.Job](r.ctx, job.JoinSignal) {
-		r.Join(jobs)
-	}
-	for _, progress := range drain[job.Progress](r.ctx, job.ProgressSignal) {
-		r.update(progress)
-		r.reports++
-	}
-	r.obeyDeferred()
-	for _, control := range drain[job.Control](r.ctx, job.ControlSignal) {
-		r.control(control)
-	}
-	for _, grant := range drain[job.Grant](r.ctx, job.GrantSignal) {
-		r.grant(grant)
-	}
-}
-
-// dispatch gives each idle job what its status calls for. While draining, they are left for the
-// next run: otherwise activities could overlap for ever, and the history grow until it is too long.
-func (r *run) dispatch(draining bool) {
-	lines := r.line.granted
-	r.line.granted = nil
-	for _, j := range r.Jobs {
-		switch status := j.State.Status; {
-		case r.busy[j.ID] || j.State.Left || status == job.Queued:
-		case status == job.Done, status.Stopped() && !r.Shared():
-			r.giveUpTurn(j)
-		case draining:
-		case status == job.Waiting && !r.Shared():
-			r.await(j)
 		default:
-			// In a shared workflow, Advance moves a job that isn't running to a workflow of its own.
-			lines = append(lines, []*job.Job{j})
+			return job.Payload{}, workflow.NewContinueAsNewError(ctx, job.RunWorkflow, job.PackFor(r.Shared(), r.Run))
 		}
-	}
-	if len(lines) > 0 {
-		r.advance(lines)
 	}
 }
 
-// errand runs something for some jobs while the workflow goes on.
-func (r *run) errand(do func(workflow.Context)) {
-	r.errands++
-	ctx, cancel := workflow.WithCancel(r.ctx)
-	r.interrupt = cancel
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		do(ctx)
-		r.errands--
-		r.changed = true
+func (r *runner) draining() bool { return workflow.GetInfo(r.ctx).GetContinueAsNewSuggested() }
+
+func (r *runner) mayEnd() bool { return r.background == 0 && r.Idle() && (r.draining() || r.Over()) }
+
+func (r *runner) hasEvents() bool {
+	return len(r.answers) > 0 || r.cancellable.Err() != nil && !r.cancelled || await.Signalled(r.ctx, run.Signals...) ||
+		slices.ContainsFunc(r.tasks, func(t startedTask) bool { return t.IsReady() })
+}
+
+func (r *runner) takeEvents() {
+	events := r.finishedTasks()
+	for _, name := range run.Signals {
+		channel := workflow.GetSignalChannel(r.ctx, name)
+		for payload := (job.Payload{}); channel.ReceiveAsync(&payload); {
+			if event := run.FromSignal(name, payload); event != nil {
+				events = append(events, event)
+			}
+		}
+	}
+	if r.cancellable.Err() != nil && !r.cancelled {
+		r.cancelled, events = true, append(events, run.Cancelled{})
+	}
+	r.apply(events...)
+
+	for ; len(r.answers) > 0; r.answers = r.answers[1:] {
+		answered := run.Answered{Wait: r.answers[0].Wait, Answer: r.Fit(r.answers[0].Answer)}
+		workflow.SideEffect(r.ctx, func(workflow.Context) any { return job.Pack(answered) })
+		r.apply(answered)
+	}
+}
+
+func (r *runner) apply(events ...run.Event) {
+	for _, command := range r.Apply(run.Batch{Events: events, Now: workflow.Now(r.ctx).UTC(), Draining: r.draining()}) {
+		switch c := command.(type) {
+		case run.Execute:
+			r.tasks = append(r.tasks, startedTask{execute(r.cancellableAs(c.Number), c), c.Number})
+		case run.Interrupt:
+			r.cancel(c.Task)
+		case run.Wait:
+			r.wait(c)
+		case run.CancelWait:
+			r.cancel(c.Number)
+		case run.Notify:
+			r.notify(c.Notice)
+		case run.Forward:
+			r.inBackground(r.ctx, func(ctx workflow.Context) {
+				// It fails only if the job has ended meanwhile.
+				_ = workflow.SignalExternalWorkflow(ctx, c.Job, "", job.ControlSignal, job.Pack(c.Control)).Get(ctx, nil)
+			})
+		}
+	}
+}
+
+func (r *runner) wait(w run.Wait) {
+	r.inBackground(r.cancellableAs(w.Number), func(ctx workflow.Context) {
+		if answer := r.answerer.Answer(ctx, w.Await, w.Step); ctx.Err() == nil {
+			r.answers = append(r.answers, run.Answered{Wait: w.Number, Answer: answer})
+		}
+		delete(r.cancels, w.Number)
 	})
 }
 
-// idle reports whether all that matters is in the jobs themselves.
-func (r *run) idle() bool { return r.errands == 0 && len(r.busy) == 0 && r.line.notice.Empty() }
-
-func (r *run) over() bool {
-	for _, j := range r.Jobs {
-		// A removed job still has to leave a shared workflow.
-		if !j.State.Left && j.State.Status != job.Done && (r.Shared() || j.State.Status != job.Removed) {
-			return false
-		}
-	}
-	return r.errands == 0 && len(r.deferred) == 0
+func (r *runner) cancellableAs(number int) (ctx workflow.Context) {
+	ctx, r.cancels[number] = workflow.WithCancel(r.ctx)
+	return ctx
 }
 
-// publish keeps what listing sees in step with the jobs.
-func (r *run) publish() {
-	state := &r.Jobs[0].State
-	status, summary := state.Status, job.Summary{}
-	switch {
-	case r.Shared() && r.over():
-		status, summary.Jobs = job.Done, len(r.Jobs)
-	case r.Shared():
-		status, summary = job.Sharing, r.shown.summary
-	case state.Error != nil:
-		summary.Error = state.Error.Message
+func (r *runner) cancel(number int) {
+	if cancel := r.cancels[number]; cancel != nil {
+		cancel()
 	}
-	// These fail only on a value that can't be encoded.
-	if status != r.shown.status {
-		_ = workflow.UpsertTypedSearchAttributes(r.ctx, job.StatusAttribute.ValueSet(string(status)))
-	}
-	if summary != r.shown.summary {
-		_ = workflow.UpsertMemo(r.ctx, map[string]any{job.SummaryMemo: job.Pack(summary)})
-	}
-	r.shown.status, r.shown.summary = status, summary
 }
 
-func (r *run) outcome() job.Outcome {
+func (r *runner) inBackground(ctx workflow.Context, do func(workflow.Context)) {
+	r.background++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		do(ctx)
+		r.background--
+	})
+}
+
+func (r *runner) outcome() job.Outcome {
 	if r.Shared() {
 		return job.Outcome{Status: job.Done, Jobs: len(r.Jobs)}
 	}

@@ -25,7 +25,7 @@ func compare(want *config.Expectation, got outcome, w *world) config.Problems {
 	failure := cmp.Or(got.Error, &job.Failure{})
 	if status := cmp.Or(job.Status(want.Status), job.Done); got.Status != status {
 		// All else would follow from this.
-		c.fail(want.At("status"), "the status is %s, not %s%s.", got.Status, status, why(got.State))
+		c.fail(want.At("status"), "the status is %s, not %s%s.", got.Status, status, why(got))
 		return c.problems
 	}
 	if !strings.Contains(failure.Message, want.Error) {
@@ -50,15 +50,15 @@ func compare(want *config.Expectation, got outcome, w *world) config.Problems {
 	return c.problems
 }
 
-func why(state job.State) string {
+func why(got outcome) string {
 	switch {
-	case state.Error != nil && state.Error.Step != "":
-		return fmt.Sprintf(", at the step %q: %s", state.Error.Step, state.Error.Message)
-	case state.Error != nil:
-		return ": " + strings.TrimSuffix(state.Error.Message, ".")
-	case state.Status == job.Waiting:
-		return fmt.Sprintf(": no mock ends the step %q", state.Next)
-	case state.Status == ignored:
+	case got.Error != nil && got.Error.Step != "":
+		return fmt.Sprintf(", at the step %q: %s", got.Error.Step, got.Error.Message)
+	case got.Error != nil:
+		return ": " + strings.TrimSuffix(got.Error.Message, ".")
+	case got.Status == job.Waiting:
+		return fmt.Sprintf(": no mock ends the step %q", got.Lead().Next)
+	case got.Status == ignored:
 		return ": the agent's `if` is false"
 	}
 	return ""

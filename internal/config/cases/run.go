@@ -23,8 +23,8 @@ import (
 const (
 	// jobID is every case's job.id, so that what is made from it can be expected.
 	jobID = "test-job"
-	// mostTurns ends a case whose job would go on for ever.
-	mostTurns = 100_000
+	// mostEffects ends a case whose job would go on for ever.
+	mostEffects = 100_000
 
 	// An event that makes no job has one of these for a status.
 	ignored job.Status = "ignored"
@@ -40,7 +40,8 @@ type Result struct {
 // outcome is what became of a case's event.
 type outcome struct {
 	job.State
-	key string
+	Error *job.Failure
+	key   string
 }
 
 // Run runs one case. It returns an error only if ctx ends.
@@ -66,13 +67,13 @@ func (w *world) receive(ctx context.Context, c *config.Case, contentType string,
 	j, err := w.admit(a, &c.Event, contentType, data)
 	switch {
 	case err != nil:
-		return outcome{State: job.State{Status: refused, Error: &job.Failure{Message: err.Error()}}}, nil
+		return outcome{State: job.State{Status: refused}, Error: &job.Failure{Message: err.Error()}}, nil
 	case j == nil:
 		return outcome{State: job.State{Status: ignored}}, nil
 	}
 	w.job = j
 	err = w.run(ctx, a.Plan)
-	return outcome{j.State, j.Key}, err
+	return outcome{j.State, j.State.Failure(), j.Key}, err
 }
 
 // admit makes the event's job, with its ack as its reply, or returns nil if the agent's `if` is false.
@@ -144,18 +145,18 @@ func (w *world) run(ctx context.Context, plan *config.Plan) error {
 	}
 	state := &w.job.State
 	w.machine = interp.New(plan, w.job, w)
-	for range mostTurns {
+	for range mostEffects {
 		if err := errors.Join(w.machine.Advance(ctx), ctx.Err()); err != nil || state.Status.Stopped() {
 			return err
 		}
 		if state.Status == job.Waiting {
-			state.Answer = w.answer(state.Await)
-			if state.Answer == nil {
+			answer := w.answer(state.Lead().Await)
+			if answer == nil {
 				return nil
 			}
-			state.Status = job.Running
+			state.Resolve(state.Lead().Branch, *answer)
 		}
 	}
-	state.Error = &job.Failure{Message: fmt.Sprintf("it hadn't ended after %d effects", mostTurns), Step: state.Next}
+	state.Lead().Error = &job.Failure{Message: fmt.Sprintf("it hadn't ended after %d effects", mostEffects), Step: state.Lead().Next}
 	return nil
 }

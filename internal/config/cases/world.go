@@ -46,7 +46,7 @@ func (w *world) next(named string) (mock *config.Mock, left int) {
 
 // reach notes that the current step reaches outside, and returns its mock and that mock's error.
 func (w *world) reach(named string, call *value.Object) (mock *config.Mock, left int, err error) {
-	attempt := w.job.State.Tries.Count + 1
+	attempt := w.job.State.Lead().Tries.Count + 1
 	if attempt == 1 {
 		w.calls = append(w.calls, call)
 	}
@@ -66,7 +66,7 @@ func (w *world) Call(_ context.Context, call job.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	call.Unanswered = w.job.State.Tries.Unanswered
+	call.Unanswered = w.job.State.Lead().Tries.Unanswered
 	result, err := activities.MockCall(w.config, call, mock)
 	if transient, ok := errors.AsType[*interp.Transient](err); ok {
 		transient.Backoff = w.config.Connectors[call.Connector].Retry.Backoff()

@@ -43,11 +43,11 @@ func (t *Table) Grant(now time.Time) []job.Grant {
 		l := t.ready[0]
 		i, known := byWorkflow[l.next.Workflow()]
 		if !known {
-			t.state.Turn++
+			t.state.Grant++
 			i, byWorkflow[l.next.Workflow()] = len(grants), len(grants)
-			grants = append(grants, job.Grant{Workflow: l.next.Workflow(), Turn: t.state.Turn})
+			grants = append(grants, job.Grant{Workflow: l.next.Workflow(), Number: t.state.Grant})
 		}
-		grants[i].Lines = append(grants[i].Lines, t.grantLine(l, grants[i].Turn))
+		grants[i].Sequences = append(grants[i].Sequences, t.grantLine(l, grants[i].Number))
 		t.review(l)
 		if interval := t.state.Rules.Interval.Std(); interval > 0 {
 			if now.Sub(t.state.NextStart) > rateSlack {
@@ -85,7 +85,7 @@ func (t *Table) grantLine(l *lane, turn int64) []string {
 	slot := new(int)
 	for i, e := range candidates[:min(len(candidates), longestLine)] {
 		// A gap in Seq is a job of another lane, which a sync queue must run first.
-		if e.Turn != 0 || e.Workflow() != l.next.Workflow() || t.state.Rules.Concurrency == 1 && e.Seq != l.next.Seq+int64(i) {
+		if e.Grant != 0 || e.Workflow() != l.next.Workflow() || t.state.Rules.Concurrency == 1 && e.Seq != l.next.Seq+int64(i) {
 			break
 		}
 		t.hold(e, turn, slot)

@@ -55,7 +55,7 @@ func (t *Table) review(l *lane) {
 		return
 	}
 	head := l.entries[:l.inMemory()]
-	if i := slices.IndexFunc(head, func(e *entry) bool { return e.Turn == 0 }); i >= 0 {
+	if i := slices.IndexFunc(head, func(e *entry) bool { return e.Grant == 0 }); i >= 0 {
 		l.next = head[i]
 		heap.Push(&t.ready, l)
 	}

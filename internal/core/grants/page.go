@@ -56,7 +56,7 @@ func (l *lane) spare(keep int) []*entry {
 	return l.entries[min(first+keep, len(l.entries)):]
 }
 
-func (e *entry) waiting() bool { return e.Turn == 0 && !e.Stopped }
+func (e *entry) waiting() bool { return e.Grant == 0 && !e.Stopped }
 
 func (t *Table) page(l *lane, entries []*entry) job.Page {
 	page := job.Page{

@@ -53,10 +53,10 @@ func newTable(state job.QueueState, limits limits) *Table {
 		e := t.add(t.lane(stored.Lane), stored)
 		if e.Stopped {
 			t.stop(e)
-		} else if e.Turn != 0 && previous != nil && previous.Turn == e.Turn && previous.lane == e.lane && t.inOrder(e.lane) {
-			t.hold(e, e.Turn, previous.slot)
-		} else if e.Turn != 0 {
-			t.hold(e, e.Turn, new(int))
+		} else if e.Grant != 0 && previous != nil && previous.Grant == e.Grant && previous.lane == e.lane && t.inOrder(e.lane) {
+			t.hold(e, e.Grant, previous.slot)
+		} else if e.Grant != 0 {
+			t.hold(e, e.Grant, new(int))
 		}
 		previous = e
 	}
@@ -106,13 +106,13 @@ func (t *Table) Apply(n job.Notice, now time.Time) {
 		}
 	}
 	for _, back := range n.Back {
-		if e := t.byJob[back.Job]; e != nil && e.Turn == back.Turn {
+		if e := t.byJob[back.Job]; e != nil && e.Grant == back.Grant {
 			t.release(e)
 			t.review(e.lane)
 		}
 	}
 	for _, stopped := range n.Stopped {
-		if e := t.byJob[stopped.Job]; e != nil && e.Turn == stopped.Turn {
+		if e := t.byJob[stopped.Job]; e != nil && e.Grant == stopped.Grant {
 			t.release(e)
 			t.stop(e)
 			t.review(e.lane)
@@ -186,7 +186,7 @@ func (t *Table) hold(e *entry, turn int64, slot *int) {
 	if *slot == 1 {
 		t.slots++
 	}
-	e.Turn, e.slot, t.holders[e.Job] = turn, slot, e
+	e.Grant, e.slot, t.holders[e.Job] = turn, slot, e
 	e.lane.held++
 }
 
@@ -207,6 +207,6 @@ func (t *Table) release(e *entry) {
 	if e.Stopped {
 		e.lane.stopped--
 	}
-	e.Turn, e.slot, e.Stopped = 0, nil, false
+	e.Grant, e.slot, e.Stopped = 0, nil, false
 	delete(t.holders, e.Job)
 }

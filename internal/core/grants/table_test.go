@@ -41,7 +41,7 @@ func (m *model) tell(t *rapid.T, notice job.Notice) {
 	}
 	for _, grant := range m.table.Take(notices, m.now) {
 		require.False(t, m.paused, "granted while paused")
-		for _, ids := range grant.Lines {
+		for _, ids := range grant.Sequences {
 			m.granted(t, grant, ids)
 		}
 	}
@@ -66,7 +66,7 @@ func (m *model) granted(t *rapid.T, grant job.Grant, ids []string) {
 			require.False(t, j.Lane != "" && older.Lane == j.Lane, "%s passed %s in its lane", id, older.Job)
 			require.False(t, m.concurrency == 1 && !m.blocked(older), "%s passed %s on a sync queue", id, older.Job)
 		}
-		j.turn, line = grant.Turn, append(line, j)
+		j.turn, line = grant.Number, append(line, j)
 	}
 	m.turns = append(m.turns, line)
 }
@@ -92,7 +92,7 @@ func (m *model) finish(t *rapid.T, breaks bool) {
 	m.turns = slices.Delete(m.turns, at, at+1)
 	var notice job.Notice
 	for i, j := range line {
-		switch held := (job.Held{Job: j.Job, Turn: j.turn}); {
+		switch held := (job.Holder{Job: j.Job, Grant: j.turn}); {
 		case i > 0:
 			notice.Back = append(notice.Back, held)
 		case breaks:

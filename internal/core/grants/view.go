@@ -22,19 +22,19 @@ func (t *Table) Held() (grants []job.Grant, latest int64) {
 		if e.Stopped {
 			workflow = e.Job // a broken job has a workflow of its own
 		}
-		i, known := grantOf[turn{e.Turn, workflow}]
+		i, known := grantOf[turn{e.Grant, workflow}]
 		if !known {
-			i, grantOf[turn{e.Turn, workflow}] = len(grants), len(grants)
-			grants = append(grants, job.Grant{Workflow: workflow, Turn: e.Turn})
+			i, grantOf[turn{e.Grant, workflow}] = len(grants), len(grants)
+			grants = append(grants, job.Grant{Workflow: workflow, Number: e.Grant})
 		}
-		if line, known := lineOf[e.slot]; known && e.slot != nil && line < len(grants[i].Lines) {
-			grants[i].Lines[line] = append(grants[i].Lines[line], e.Job)
+		if line, known := lineOf[e.slot]; known && e.slot != nil && line < len(grants[i].Sequences) {
+			grants[i].Sequences[line] = append(grants[i].Sequences[line], e.Job)
 		} else {
-			lineOf[e.slot] = len(grants[i].Lines)
-			grants[i].Lines = append(grants[i].Lines, []string{e.Job})
+			lineOf[e.slot] = len(grants[i].Sequences)
+			grants[i].Sequences = append(grants[i].Sequences, []string{e.Job})
 		}
 	}
-	return grants, t.state.Turn
+	return grants, t.state.Grant
 }
 
 func (t *Table) oldestHolders() []*entry {

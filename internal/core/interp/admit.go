@@ -69,7 +69,7 @@ func Admit(a *config.Agent, arrival *Arrival) (*job.Job, error) {
 	if holds, err := a.If.Holds(scope); err != nil || !holds {
 		return nil, err
 	}
-	j := &job.Job{Event: arrival.Event, State: job.State{Status: job.Running, Next: FirstLabel(a.Plan)}}
+	j := &job.Job{Event: arrival.Event, State: Start(a.Plan)}
 	if own != nil {
 		j.Given = value.Store(given.Value)
 	}

@@ -19,23 +19,23 @@ func (m *Machine) await(step *config.Step, await *job.Await) error {
 	if err := m.budget.spend(job.Marshal(await)); err != nil {
 		return err
 	}
-	m.state.Status = job.Waiting
-	m.state.Next = step.Label()
-	m.state.Error = nil
-	m.state.Await, m.state.Answer = await, nil
+	m.strand.Status = job.Waiting
+	m.strand.Next = step.Label()
+	m.strand.Error = nil
+	m.strand.Await, m.strand.Answer = await, nil
 	return nil
 }
 
 // answered ends a step with what the user's own code returned.
 func (m *Machine) answered() error {
-	if m.state.Answer.Error != "" {
-		return m.state.Answer.Failure()
+	if m.strand.Answer.Error != "" {
+		return m.strand.Answer.Failure()
 	}
-	return m.done(m.state.Answer.Value.Value())
+	return m.done(m.strand.Answer.Value.Value())
 }
 
 func (m *Machine) sleep(_ context.Context, step *config.Step) error {
-	if m.state.Answer != nil {
+	if m.strand.Answer != nil {
 		return m.done(nil)
 	}
 	text, err := step.Sleep.Text(m.scope)
@@ -53,7 +53,7 @@ func (m *Machine) sleep(_ context.Context, step *config.Step) error {
 }
 
 func (m *Machine) activity(_ context.Context, step *config.Step) error {
-	if m.state.Answer != nil {
+	if m.strand.Answer != nil {
 		return m.answered()
 	}
 	target, err := m.target(step, step.Activity)
@@ -66,7 +66,7 @@ func (m *Machine) activity(_ context.Context, step *config.Step) error {
 }
 
 func (m *Machine) workflow(ctx context.Context, step *config.Step) error {
-	if m.state.Answer != nil {
+	if m.strand.Answer != nil {
 		m.unrecorded = false // the workflow has stored it
 		return m.answered()
 	}
@@ -121,8 +121,8 @@ func (m *Machine) target(step *config.Step, name string) (job.Target, error) {
 		target.Args = append(target.Args, value.Store(arg))
 		// They go uncompressed, for any SDK to read.
 		size += len(target.Args[i])
-		if size > job.MaxPayloadBytes {
-			return target, fmt.Errorf("the arguments take more than the %d KiB that Temporal allows", job.MaxPayloadBytes>>10)
+		if size > m.Limit.Bytes() {
+			return target, fmt.Errorf("the arguments take more than the %d KiB that Temporal allows", m.Limit.Bytes()>>10)
 		}
 	}
 	return target, cmp.Or(errID, errArgs)

@@ -21,7 +21,7 @@ func benchmark(b *testing.B, keys, body string) {
 		j, err := interp.Admit(agent, &interp.Arrival{Event: job.Event{Raw: job.NewRaw([]byte(body))}, Body: parsed})
 		require.NoError(b, err)
 		runToEnd(b, agent.Plan, j)
-		require.Nil(b, j.State.Error)
+		require.Nil(b, j.State.Failure())
 	}
 }
 

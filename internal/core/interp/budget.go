@@ -16,27 +16,36 @@ const reserve = 96 << 10
 type budget struct {
 	plan *config.Plan
 	job  *job.Job
-	room int
+	// most is what the job may take, and room is what it was last found to have left.
+	most, room int
 }
 
-func newBudget(plan *config.Plan, j *job.Job) budget {
-	room := job.MaxPayloadBytes - reserve - len(plan.Stored) - j.Size()
+func newBudget(plan *config.Plan, j *job.Job, limit job.Limit) budget {
+	most := limit.Scale(job.MaxPayloadBytes - reserve)
+	room := most - len(plan.Stored) - j.Size()
 	if reply := j.State.Reply; reply != nil {
 		room -= len(reply.Body)
 	}
-	for _, f := range j.State.Cursor {
-		room -= len(f.Input) + len(f.Items) + len(f.Last)
-		for _, stored := range f.Values {
-			room -= len(stored)
-		}
-		for _, stored := range f.Results {
-			room -= len(stored)
+	for _, strand := range j.State.Strands {
+		for _, f := range strand.Cursor {
+			room -= frameBytes(f)
 		}
 	}
 	if len(j.State.Outbox) > 0 {
 		room -= len(job.Marshal(j.State.Outbox))
 	}
-	return budget{plan, j, room}
+	return budget{plan, j, most, room}
+}
+
+func frameBytes(f job.Frame) int {
+	size := len(f.Input) + len(f.Items) + len(f.Last)
+	for _, stored := range f.Values {
+		size += len(stored)
+	}
+	for _, stored := range f.Results {
+		size += len(stored)
+	}
+	return size
 }
 
 // spend makes sure that the job has room for one more value.
@@ -45,7 +54,7 @@ func (b *budget) spend(stored value.Doc) error { return b.measure(b.job, stored)
 // replace is spend for the value that takes the place of the whole cursor.
 func (b *budget) replace(stored value.Doc) error {
 	ended := *b.job
-	ended.State.Cursor, ended.State.Outbox = nil, nil
+	ended.State.Strands, ended.State.Outbox = nil, nil
 	return b.measure(&ended, stored)
 }
 
@@ -54,10 +63,10 @@ func (b *budget) measure(j *job.Job, stored value.Doc) error {
 	if b.room >= 0 {
 		return nil
 	}
-	b.room = job.MaxPayloadBytes - reserve - job.PackedSize(job.Pack([]any{b.plan.Stored, j, stored}))
+	b.room = b.most - job.PackedSize(job.Pack([]any{b.plan.Stored, j, stored}))
 	if b.room >= 0 {
 		return nil
 	}
 	return fmt.Errorf("the job has no room for %d KiB more: its event, the results that it keeps and the calls that it hasn't committed may take %d KiB once compressed. "+
-		"A step without an id keeps no result", len(stored)>>10, (job.MaxPayloadBytes-reserve)>>10)
+		"A step without an id keeps no result", len(stored)>>10, b.most>>10)
 }

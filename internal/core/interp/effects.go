@@ -40,8 +40,8 @@ type Transient struct {
 	Backoff job.Backoff
 	// After is the least wait that the receiver asked for.
 	After time.Duration
-	// Held names the connector that the call is to wait for. The call wasn't made, so it is no attempt.
-	Held string
+	// Backlog names the connector that the call is to wait for. The call wasn't made, so it is no attempt.
+	Backlog string
 	// Outage names the connector, if that is down.
 	Outage string
 }

@@ -30,24 +30,24 @@ const (
 // fail handles a step's error: it retries, lets on_error catch it, or breaks the job.
 func (m *Machine) fail(err error) {
 	failure := m.describe(err)
-	m.state.Await, m.state.Answer = nil, nil
+	m.strand.Await, m.strand.Answer = nil, nil
 	transient, mayPass := errors.AsType[*Transient](err)
-	if mayPass && transient.Held != "" {
+	if mayPass && transient.Backlog != "" {
 		m.hold(transient)
-		m.state.Status, m.state.Error = job.Retrying, &failure
+		m.strand.Status, m.strand.Error = job.Retrying, &failure
 		return
 	}
 	// One that came early, as its connector seemed to be back, waits its full time after this.
-	early := m.state.Tries.Outage != "" && job.Now().Before(m.state.Tries.Next)
+	early := m.strand.Tries.Outage != "" && job.Now().Before(m.strand.Tries.Next)
 	if m.attempted(failure) && mayPass {
 		if m.retry(transient) {
-			m.state.Status, m.state.Error = job.Retrying, &failure
+			m.strand.Status, m.strand.Error = job.Retrying, &failure
 			if !early && transient.After == 0 {
-				m.state.Tries.Outage = transient.Outage
+				m.strand.Tries.Outage = transient.Outage
 			}
 			return
 		}
-		failure.Message += fmt.Sprintf(" (gave up after attempt %d)", m.state.Tries.Count)
+		failure.Message += fmt.Sprintf(" (gave up after attempt %d)", m.strand.Tries.Count)
 	}
 	if !m.catch(failure) && !m.drop(failure) {
 		m.breakWith(&failure)
@@ -75,12 +75,12 @@ func (m *Machine) describe(err error) job.Failure {
 
 // hold puts the job in a connector's backlog. That uses up time, but no attempt.
 func (m *Machine) hold(failure *Transient) {
-	tries, now := &m.state.Tries, job.Now()
+	tries, now := &m.strand.Tries, job.Now()
 	if tries.Since.IsZero() {
 		tries.Since = now
 	}
 	left := tries.Since.Add(failure.Backoff.For.Std()).Sub(now)
-	tries.Held = failure.Held
+	tries.Backlog = failure.Backlog
 	tries.Outage = ""
 	tries.Next = now.Add(min(left, longestHold-rand.N(longestHold/2)))
 }
@@ -90,11 +90,11 @@ func (m *Machine) attempted(failure job.Failure) bool {
 	if !m.began {
 		return false
 	}
-	tries, now := &m.state.Tries, job.Now()
+	tries, now := &m.strand.Tries, job.Now()
 	tries.Count = tries.Count + 1
 	tries.Used = tries.Used + 1
 	tries.Next = time.Time{}
-	tries.Held, tries.Outage = "", ""
+	tries.Backlog, tries.Outage = "", ""
 	tries.Unanswered = tries.Unanswered || unanswered(failure)
 	if tries.Since.IsZero() {
 		tries.Since = now
@@ -110,7 +110,7 @@ func unanswered(failure job.Failure) bool {
 
 // retry sets the time of the next attempt, unless the policy is used up.
 func (m *Machine) retry(failure *Transient) bool {
-	tries, policy, now := &m.state.Tries, failure.Backoff, job.Now()
+	tries, policy, now := &m.strand.Tries, failure.Backoff, job.Now()
 	deadline := tries.Since.Add(policy.For.Std())
 	if policy.Attempts > 0 && tries.Used >= policy.Attempts || !now.Add(failure.After).Before(deadline) {
 		return false
@@ -127,7 +127,7 @@ func (m *Machine) retry(failure *Transient) bool {
 // catcher returns the depth of the innermost step with on_error: continue, or 0 if there is none.
 func (m *Machine) catcher() int {
 	for depth := len(m.frames); depth > 0; depth-- {
-		if f, at := m.frames[depth-1], m.state.Cursor[depth-1].Step; at < len(f.steps) && f.steps[at].OnError == "continue" {
+		if f, at := m.frames[depth-1], m.strand.Cursor[depth-1].Step; at < len(f.steps) && f.steps[at].OnError == "continue" {
 			return depth
 		}
 	}
@@ -142,7 +142,7 @@ func (m *Machine) catch(failure job.Failure) bool {
 		return false
 	}
 	if depth < len(m.frames) {
-		m.state.Outbox = m.state.Outbox[:m.state.Cursor[depth].Queued]
+		m.state.Outbox = m.state.Outbox[:m.strand.Cursor[depth].Queued]
 	}
 	m.unwind(depth)
 	result := value.NewObject("error", failure.Message, "cause", string(failure.Cause))
@@ -154,9 +154,9 @@ func (m *Machine) catch(failure job.Failure) bool {
 }
 
 func (m *Machine) breakWith(failure *job.Failure) {
-	m.state.Status = job.Broken
-	m.state.Error = failure
-	m.state.Next = failure.Step
+	m.strand.Status = job.Broken
+	m.strand.Error = failure
+	m.strand.Next = failure.Step
 }
 
 // record notes how the current step ended.
@@ -177,14 +177,14 @@ func (m *Machine) record(step *config.Step, status job.StepStatus, summary strin
 	if r.Status != job.StepFailed || status == job.StepFailed {
 		r.Status, r.Result = status, clip(summary, 200)
 	}
-	r.Attempts += m.state.Tries.Count
-	if status == job.StepDone || m.state.Tries.Count == 0 {
+	r.Attempts += m.strand.Tries.Count
+	if status == job.StepDone || m.strand.Tries.Count == 0 {
 		r.Attempts++
 	}
 	if m.inLoop() {
 		r.Runs++
 	}
-	for _, failure := range m.state.Tries.Failures {
+	for _, failure := range m.strand.Tries.Failures {
 		failure.Error = clip(failure.Error, 200)
 		r.Failures = latest(append(r.Failures, failure))
 	}

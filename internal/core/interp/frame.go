@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
@@ -32,7 +31,7 @@ func (f *frame) collects() bool { return f.loop != nil && f.wanted }
 
 func (m *Machine) top() *frame { return m.frames[len(m.frames)-1] }
 
-func (m *Machine) cursor() *job.Frame { return &m.state.Cursor[len(m.frames)-1] }
+func (m *Machine) cursor() *job.Frame { return &m.strand.Cursor[len(m.frames)-1] }
 
 // current is the step at the cursor, or nil at the end of a list.
 func (m *Machine) current() *config.Step {
@@ -44,14 +43,14 @@ func (m *Machine) current() *config.Step {
 
 // restore builds the frames that the state's cursor stands for.
 func (m *Machine) restore() error {
-	if len(m.state.Cursor) == 0 {
-		m.state.Cursor = []job.Frame{{}}
+	if len(m.strand.Cursor) == 0 {
+		m.strand.Cursor = []job.Frame{{}}
 	}
 	if len(m.frames) == 0 {
 		m.push(&frame{steps: m.plan.Steps, output: m.plan.Output, input: lazily(m.jobInput), values: value.NewObject()})
 	}
-	for len(m.frames) < len(m.state.Cursor) {
-		if err := m.open(m.state.Cursor[len(m.frames)]); err != nil {
+	for len(m.frames) < len(m.strand.Cursor) {
+		if err := m.open(m.strand.Cursor[len(m.frames)]); err != nil {
 			return err
 		}
 	}
@@ -99,15 +98,15 @@ func (m *Machine) enter(stored job.Frame) error {
 	if err := m.budget.spend(append(stored.Input, stored.Items...)); err != nil {
 		return err
 	}
-	m.state.Tries, stored.Queued = job.Tries{}, len(m.state.Outbox)
-	m.state.Cursor = append(m.state.Cursor, stored)
+	m.strand.Tries, stored.Queued = job.Tries{}, len(m.state.Outbox)
+	m.strand.Cursor = append(m.strand.Cursor, stored)
 	err := m.open(stored)
 	m.unwind(len(m.frames))
 	return err
 }
 
 func (m *Machine) unwind(depth int) {
-	m.frames, m.state.Cursor = m.frames[:depth], m.state.Cursor[:depth]
+	m.frames, m.strand.Cursor = m.frames[:depth], m.strand.Cursor[:depth]
 }
 
 func (m *Machine) service(_ context.Context, step *config.Step) error {
@@ -136,7 +135,7 @@ func (m *Machine) forEach(_ context.Context, step *config.Step) error {
 	if len(items) == 0 {
 		return m.done([]any{})
 	}
-	if strings.Contains(value.Text(step.ForEach.Source()), "now(") {
+	if step.ForEach.ReadsClock() {
 		return m.enter(job.Frame{Items: value.Store(items)})
 	}
 	return m.enter(job.Frame{})
@@ -203,7 +202,7 @@ func (m *Machine) nextItem(output any) error {
 func (m *Machine) path(items bool) string {
 	var path []byte
 	for i, f := range m.frames {
-		cursor := m.state.Cursor[i]
+		cursor := m.strand.Cursor[i]
 		if f.loop != nil && items {
 			path = strconv.AppendInt(append(path, '-'), int64(cursor.Item+1), 10)
 		}

@@ -35,6 +35,8 @@ type Transfer struct {
 	// IDs limits the run to the records with these keys, unless it is nil.
 	IDs   []any
 	State *job.IntegrationState
+	// Tries is the record of the step's failed attempts.
+	Tries job.Tries
 	// Origin is set in the job of a failed record, whose only record is Record.
 	Origin *job.RecordOrigin
 	Record any
@@ -96,14 +98,14 @@ func (m *Machine) integrate(ctx context.Context, step *config.Step) error {
 		return m.endTransfer(t)
 	}
 	// It has got further, so its next failure begins the retry policy anew.
-	m.state.Status, m.state.Error = job.Running, nil
-	m.state.Tries = job.Tries{Count: m.state.Tries.Count, Failures: m.state.Tries.Failures}
+	m.strand.Status, m.strand.Error = job.Running, nil
+	m.strand.Tries = job.Tries{Count: m.strand.Tries.Count, Failures: m.strand.Tries.Failures}
 	return nil
 }
 
 func (m *Machine) transfer(step *config.Step) (*Transfer, error) {
 	t := &Transfer{
-		Integration: m.plan.Integrations[step.Integrate], Name: step.Integrate, Job: m.job, Key: m.key(), State: m.state.Integration,
+		Integration: m.plan.Integrations[step.Integrate], Name: step.Integrate, Job: m.job, Key: m.key(), State: m.strand.Integration, Tries: m.strand.Tries,
 		Describe: m.describe, input: m.top().input(), run: value.NewObject("id", m.job.ID),
 	}
 	if step.OneRecord {
@@ -162,7 +164,7 @@ func (m *Machine) beginTransfer(t *Transfer) error {
 	if state.Done {
 		state.Target = ""
 	}
-	t.State, m.state.Integration = state, state
+	t.State, m.strand.Integration = state, state
 	m.total(t, job.Counts{})
 	if state.Done {
 		return m.endTransfer(t)

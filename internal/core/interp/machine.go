@@ -12,11 +12,12 @@ import (
 	"github.com/undercover/undercover/internal/data/value"
 )
 
-// Machine advances one job.
+// Machine advances one strand of a job.
 type Machine struct {
 	plan    *config.Plan
 	job     *job.Job
 	state   *job.State
+	strand  *job.Strand
 	effects Effects
 	event   eventView
 	frames  []*frame
@@ -27,11 +28,13 @@ type Machine struct {
 	began bool
 	// Interrupted is set if a crash may have cut short the job's next effect.
 	Interrupted bool
+	// Limit bounds the job's size.
+	Limit job.Limit
 }
 
-// New prepares to go on with a job from where its state says.
+// New prepares to go on with a job's lead strand, from where its state says.
 func New(plan *config.Plan, j *job.Job, effects Effects) *Machine {
-	return &Machine{plan: plan, job: j, state: &j.State, effects: effects, event: eventView{event: &j.Event}, budget: newBudget(plan, j)}
+	return &Machine{plan: plan, job: j, state: &j.State, strand: j.State.Lead(), effects: effects, event: eventView{event: &j.Event}}
 }
 
 // Advance runs steps until the job stops running, or until it would start an effect while an
@@ -42,8 +45,9 @@ func New(plan *config.Plan, j *job.Job, effects Effects) *Machine {
 func (m *Machine) Advance(ctx context.Context) error {
 	m.unrecorded = false
 	m.state.Seq++
-	if m.state.Status == job.Queued {
-		m.state.Status = job.Running
+	defer m.state.Settle()
+	if m.budget.job == nil {
+		m.budget = newBudget(m.plan, m.job, m.Limit)
 	}
 	if err := m.restore(); err != nil {
 		m.breakWith(&job.Failure{Message: err.Error()})
@@ -54,20 +58,20 @@ func (m *Machine) Advance(ctx context.Context) error {
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if errors.Is(err, errPause) {
+		if errors.Is(err, ErrPause) {
 			return nil
 		}
 		if err != nil {
 			m.fail(err)
 		}
-		if m.state.Status != job.Running {
+		if m.strand.Status != job.Running || m.state.Status.Ended() {
 			return nil
 		}
 	}
 }
 
 // Repeating reports whether the job is in a step that has many effects.
-func (m *Machine) Repeating() bool { return m.inLoop() || m.state.Integration != nil }
+func (m *Machine) Repeating() bool { return m.inLoop() || m.strand.Integration != nil }
 
 func (m *Machine) inLoop() bool {
 	for _, f := range m.frames {
@@ -78,8 +82,8 @@ func (m *Machine) inLoop() bool {
 	return false
 }
 
-// errPause is how a step says that the state must be stored before it can run or go on.
-var errPause = errors.New("pause")
+// ErrPause is how a step, or an effect that hasn't been begun, says that the state must be stored before it can run or go on.
+var ErrPause = errors.New("pause")
 
 // step does the one next thing.
 func (m *Machine) step(ctx context.Context) error {
@@ -89,7 +93,7 @@ func (m *Machine) step(ctx context.Context) error {
 		return m.leave(ctx)
 	}
 	// A step that has begun has passed its condition, which may not hold any more.
-	if begun := m.state.Await != nil || m.state.Integration != nil || m.state.Tries.Count > 0 || m.state.Tries.Held != ""; !begun {
+	if begun := m.strand.Await != nil || m.strand.Integration != nil || m.strand.Tries.Count > 0 || m.strand.Tries.Backlog != ""; !begun {
 		if holds, err := step.If.Holds(m.scope); err != nil {
 			return err
 		} else if !holds {
@@ -111,12 +115,12 @@ func (m *Machine) step(ctx context.Context) error {
 
 // beginEffect pauses the job if something must be stored first.
 func (m *Machine) beginEffect(label string) error {
-	m.state.Next = label
+	m.strand.Next = label
 	if m.unrecorded {
-		return errPause
+		return ErrPause
 	}
 	m.unrecorded = true
-	m.state.Tries.Unanswered, m.Interrupted = m.state.Tries.Unanswered || m.Interrupted, false
+	m.strand.Tries.Unanswered, m.Interrupted = m.strand.Tries.Unanswered || m.Interrupted, false
 	return nil
 }
 
@@ -144,11 +148,11 @@ func (m *Machine) finish(status job.StepStatus, result any, summary string) erro
 	}
 	m.record(step, status, summary)
 	cursor.Step++
-	m.state.Status, m.state.Error = job.Running, nil
-	m.state.Tries = job.Tries{}
-	m.state.Await = nil
-	m.state.Answer = nil
-	m.state.Integration = nil
+	m.strand.Status, m.strand.Error = job.Running, nil
+	m.strand.Tries = job.Tries{}
+	m.strand.Await = nil
+	m.strand.Answer = nil
+	m.strand.Integration = nil
 	return nil
 }
 
@@ -164,12 +168,11 @@ func (m *Machine) givesItem() bool {
 // end ends the job.
 func (m *Machine) end(status job.Status) {
 	m.state.Status, m.state.Ended = status, job.Now()
-	m.state.Cursor = nil
-	m.state.Consumed = nil
-	m.state.Outbox = nil
-	m.state.Next = ""
-	m.frames = nil
+	m.state.Strands, m.state.Consumed, m.state.Outbox, m.frames = nil, nil, nil, nil
 }
+
+// Start is the state of a job that has yet to begin a plan.
+func Start(plan *config.Plan) job.State { return job.NewState(FirstLabel(plan)) }
 
 // FirstLabel names the first effect of a plan, or else its first step.
 func FirstLabel(plan *config.Plan) string {

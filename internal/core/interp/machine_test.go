@@ -106,7 +106,7 @@ func TestSteps(t *testing.T) {
 		require.Equal(t, c.output, string(j.State.Output), c.agent)
 		if c.failure != "" {
 			require.Equal(t, job.Broken, j.State.Status, c.agent)
-			require.Contains(t, j.State.Error.Message, c.failure)
+			require.Contains(t, j.State.Failure().Message, c.failure)
 		}
 	}
 }
@@ -133,5 +133,5 @@ func TestAJobThatOutgrowsItsPayloadBreaks(t *testing.T) {
 	}
 	plan, j := admit(t, t.TempDir(), `steps: [{id: s, set: "${ input.half + reverse(input.other)[0] }"}]`, `{"half":"`+noise.String()+`","other":["a"]}`)
 	runToEnd(t, plan, j)
-	require.Contains(t, j.State.Error.Message, "has no room")
+	require.Contains(t, j.State.Failure().Message, "has no room")
 }

@@ -15,7 +15,7 @@ import (
 var errNoCorrelation = errors.New("the value of `correlate` is null or empty, so no message could be matched")
 
 func (m *Machine) wait(_ context.Context, step *config.Step) error {
-	await, answer := m.state.Await, m.state.Answer
+	await, answer := m.strand.Await, m.strand.Answer
 	switch {
 	case answer == nil:
 		return m.beginWait(step)
@@ -87,8 +87,8 @@ func (m *Machine) correlate(ctx context.Context, step *config.Step) error {
 		return err
 	}
 	post := job.Post{ID: m.job.ID, Body: value.Store(body), Came: m.job.Event.Time, Expires: job.Now().Add(step.Mail.For.Std())}
-	if size := job.PackedSize(job.Pack(post)); size > job.MailboxBytes {
-		return fmt.Errorf("the message takes %d KiB once compressed, and may take %d", size>>10, job.MailboxBytes>>10)
+	if size := job.PackedSize(job.Pack(post)); size > m.Limit.Scale(job.MailboxBytes) {
+		return fmt.Errorf("the message takes %d KiB once compressed, and may take %d", size>>10, m.Limit.Scale(job.MailboxBytes)>>10)
 	}
 	if err := m.effects.Post(ctx, job.Address{Agent: step.Mail.Agent, Value: correlation}, post); err != nil {
 		return err

@@ -75,7 +75,7 @@ func (m *Machine) commitAtEnd(ctx context.Context) error {
 	if err := m.release(ctx); err != nil {
 		return err
 	}
-	m.state.Tries, m.state.Error = job.Tries{}, nil
+	m.strand.Tries, m.strand.Error = job.Tries{}, nil
 	return nil
 }
 
@@ -88,8 +88,8 @@ func (m *Machine) release(ctx context.Context) error {
 		return err
 	}
 	m.state.Outbox = nil
-	for i := range m.state.Cursor {
-		m.state.Cursor[i].Queued = 0
+	for i := range m.strand.Cursor {
+		m.strand.Cursor[i].Queued = 0
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (m *Machine) drop(failure job.Failure) bool {
 	}
 	m.effects.Log(m.job, "a queued call is dropped, as keep_broken is false: "+failure.Message)
 	m.record(step, job.StepFailed, failure.Message)
-	m.state.Error, m.state.Tries = &failure, job.Tries{}
 	m.end(job.Removed)
+	m.state.Strands = job.BrokenState(&failure, 0).Strands
 	return true
 }

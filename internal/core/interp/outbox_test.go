@@ -44,7 +44,7 @@ agents:
   a: {`+steps+`}`), 0o600))
 	cfg, err := config.Load(path)
 	require.NoError(t, err)
-	return &outboxRig{t: t, plan: cfg.Agents["a"].Plan, job: &job.Job{ID: "j", Lane: "callers", Input: value.Doc(input), State: job.State{Status: job.Running}}}
+	return &outboxRig{t: t, plan: cfg.Agents["a"].Plan, job: &job.Job{ID: "j", Lane: "callers", Input: value.Doc(input), State: job.NewState("")}}
 }
 
 func (r *outboxRig) run() *job.State {
@@ -106,10 +106,10 @@ func TestWhatACommitSends(t *testing.T) {
 func TestACommitThatFailsIsRepeatedWithTheSameIDs(t *testing.T) {
 	r := newOutboxRig(t, `{}`, `steps: [{id: c, call: later}], output: "${ steps.c.job }"`)
 	r.failures = []error{&Transient{Failure: job.Failure{Message: "busy"}, Backoff: config.Retry{}.Backoff()}}
-	require.Equal(t, &job.Failure{Message: "busy", Step: "commit"}, r.run().Error)
+	require.Equal(t, &job.Failure{Message: "busy", Step: "commit"}, r.run().Failure())
 	state := r.run()
 	require.Equal(t, job.Done, state.Status)
-	require.Nil(t, state.Error)
+	require.Nil(t, state.Failure())
 	require.Equal(t, r.committed[0], r.committed[1])
 	require.Equal(t, r.committed[0].JobID(), state.Output.Value())
 }
@@ -127,14 +127,14 @@ func TestOutboxRulesReplaceTheCallersQueueAndOrder(t *testing.T) {
 func TestBeingHeldUsesTimeButNoAttempt(t *testing.T) {
 	r := newOutboxRig(t, `{}`, `steps: [{call: now, on_error: continue}]`)
 	policy := config.Retry{Attempts: 2, For: job.Duration(time.Minute)}.Backoff()
-	held := &Transient{Backoff: policy, Held: "now"}
+	held := &Transient{Backoff: policy, Backlog: "now"}
 	r.failures = []error{held, held, held, &Transient{Backoff: policy, Outage: "now"}, &job.Failure{Cause: job.Refused}}
 	for range 3 {
-		tries := r.run().Tries
-		require.Equal(t, job.Tries{Held: "now", Since: tries.Since, Next: tries.Since.Add(time.Minute)}, tries)
+		tries := r.run().Lead().Tries
+		require.Equal(t, job.Tries{Backlog: "now", Since: tries.Since, Next: tries.Since.Add(time.Minute)}, tries)
 	}
-	tries := r.run().Tries
-	require.Equal(t, []any{1, "", "now"}, []any{tries.Count, tries.Held, tries.Outage})
+	tries := r.run().Lead().Tries
+	require.Equal(t, []any{1, "", "now"}, []any{tries.Count, tries.Backlog, tries.Outage})
 	require.Equal(t, job.Done, r.run().Status)
 	require.True(t, r.calls[0].Caught)
 }
@@ -144,9 +144,9 @@ func TestOnlySomeFailuresLetAJobComeBackEarly(t *testing.T) {
 	policy := config.Retry{Delay: job.Duration(time.Hour)}.Backoff()
 	outage := &Transient{Backoff: policy, Outage: "now"}
 	r.failures = []error{&Transient{Backoff: policy, Outage: "now", After: time.Second}, outage, outage}
-	require.Empty(t, r.run().Tries.Outage, "Retry-After holds")
-	require.Equal(t, "now", r.run().Tries.Outage)
-	require.Empty(t, r.run().Tries.Outage, "it came early and failed again")
+	require.Empty(t, r.run().Lead().Tries.Outage, "Retry-After holds")
+	require.Equal(t, "now", r.run().Lead().Tries.Outage)
+	require.Empty(t, r.run().Lead().Tries.Outage, "it came early and failed again")
 }
 
 func TestAValueIsNeverACommandsOption(t *testing.T) {
@@ -159,7 +159,7 @@ func TestAValueIsNeverACommandsOption(t *testing.T) {
 	} {
 		r := newOutboxRig(t, `{"a":"-rf","n":-5}`, `steps: [{call: program, args: `+args+`}]`)
 		if state := r.run(); want == nil {
-			require.Contains(t, state.Error.Message, "would be read as an option")
+			require.Contains(t, state.Failure().Message, "would be read as an option")
 			require.Empty(t, r.calls)
 		} else {
 			require.Equal(t, want, r.calls[0].Args)

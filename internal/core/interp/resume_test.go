@@ -88,12 +88,12 @@ func randomSteps(t *rapid.T, depth int) string {
 // resume does a workflow's part, without the waiting. It reports whether the job goes on.
 func resume(state *job.State) bool {
 	if state.Status == job.Waiting {
-		state.Answer = &job.Answer{}
+		state.Resolve("", job.Answer{})
 	}
 	if state.Status.Stopped() {
 		return false
 	}
-	state.Status, state.Tries.Next = job.Running, time.Time{}
+	state.Status, state.Lead().Tries.Next = job.Running, time.Time{}
 	return true
 }
 
@@ -114,7 +114,7 @@ func runWithFaults(t *rapid.T, plan *config.Plan, j *job.Job) (*job.Job, []effec
 		return true
 	}
 	world := &journal{lost: func() bool { return fault("lost answer") }}
-	machine, base := interp.New(plan, j, world), job.Base(nil)
+	machine, base := interp.New(plan, j, world), job.BaseOf(&j.State)
 	for resume(&j.State) {
 		stored, before := throughStorage(t, j), len(world.effects)
 		require.NoError(t, machine.Advance(t.Context()))
@@ -127,7 +127,7 @@ func runWithFaults(t *rapid.T, plan *config.Plan, j *job.Job) (*job.Job, []effec
 		}
 		j, machine = stored, interp.New(plan, stored, world)
 		if rapid.Bool().Draw(t, "another activity") {
-			base = job.Base(j.State.Cursor)
+			base = job.BaseOf(&j.State)
 		}
 	}
 	return j, world.effects
@@ -135,7 +135,7 @@ func runWithFaults(t *rapid.T, plan *config.Plan, j *job.Job) (*job.Job, []effec
 
 // outcome is what a sender or a person gets of a job.
 func outcome(j *job.Job) string {
-	return string(job.Marshal([]any{j.State.Status, j.State.Output, j.State.Reply, j.State.Error}))
+	return string(job.Marshal([]any{j.State.Status, j.State.Output, j.State.Reply, j.State.Failure()}))
 }
 
 func TestAJobEndsTheSameHoweverOftenItIsRestoredOrRepeatsAnEffect(t *testing.T) {

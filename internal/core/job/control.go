@@ -20,7 +20,7 @@ const (
 type Control struct {
 	Job    string `json:"job"`
 	Action Action `json:"action"`
-	// Tries is the record so far, which a retrying activity holds and its workflow doesn't.
+	// Tries is the lead strand's record so far, which a retrying activity holds and its workflow doesn't.
 	Tries Tries `json:"tries,omitzero"`
 	// The rest is for a restart. Edited is set if a person gave the Input.
 	Edited bool      `json:"edited,omitzero"`
@@ -49,28 +49,37 @@ func (r *Run) Obey(j *Job, c Control, now time.Time) bool {
 	if !s.Status.Allows(c.Action) {
 		return false
 	}
-	resumed := Running
-	if r.Spec.Ticketed && s.Status == Broken {
-		resumed = Queued
+	wasBroken := s.Status == Broken
+	if lead := s.Lead(); c.Tries.Count > lead.Tries.Count {
+		lead.Tries = c.Tries
 	}
-	if c.Tries.Count > s.Tries.Count {
-		s.Tries = c.Tries
+	for i := range s.Strands {
+		s.Strands[i].obey(c.Action)
 	}
-	s.Seq++
-	s.Tries.Next = time.Time{}
 	switch c.Action {
 	case Remove:
-		s.Status, s.Ended, s.Cursor, s.Await = Removed, now, nil, nil
+		s.Status, s.Ended = Removed, now
 	case Restart:
-		*s = State{Status: resumed, Seq: s.Seq, Round: s.Round + 1, Next: c.Next}
+		*s = State{Seq: s.Seq, Round: s.Round + 1, Strands: NewState(c.Next).Strands}
 		r.Spec.Plan, j.Input, j.Edited = c.Plan, c.Input, j.Edited || c.Edited
 		if c.Raw != nil {
 			j.Event.Raw = *c.Raw
 		}
 	case Requeue:
-		if s.Status == Broken {
-			s.Status, s.Error, s.Tries.Used, s.Tries.Since = resumed, nil, 0, time.Time{}
-		}
+	}
+	s.Seq++
+	s.Settle()
+	if r.Spec.Ticketed && wasBroken && c.Action != Remove {
+		s.Status = Queued
 	}
 	return true
+}
+
+func (s *Strand) obey(action Action) {
+	s.Tries.Next = time.Time{}
+	if action == Remove {
+		s.Cursor, s.Await, s.Answer = nil, nil, nil
+	} else if s.Status == Broken {
+		s.Status, s.Error, s.Tries.Used, s.Tries.Since = Running, nil, 0, time.Time{}
+	}
 }

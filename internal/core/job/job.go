@@ -1,7 +1,6 @@
 package job
 
 import (
-	"slices"
 	"time"
 
 	"github.com/undercover/undercover/internal/data/value"
@@ -53,10 +52,10 @@ type Job struct {
 
 // Place is what a job knows of its standing in its queue.
 type Place struct {
-	// InLine is set while the queue has an entry for the job.
-	InLine bool `json:"in_line,omitzero"`
-	// Turn numbers the latest grant, and Holds is set until the job gives that turn up.
-	Turn  int64 `json:"turn,omitzero"`
+	// InQueue is set while the queue has an entry for the job.
+	InQueue bool `json:"in_line,omitzero"`
+	// Grant numbers the latest that it got, and Holds is set until it gives that one back.
+	Grant int64 `json:"turn,omitzero"`
 	Holds bool  `json:"holds,omitzero"`
 }
 
@@ -68,12 +67,14 @@ type Spec struct {
 	Integration string `json:"integration,omitzero"`
 	// Hub is the task queue of the hub's workers.
 	Hub Hub `json:"hub"`
-	// Ticketed jobs wait for the queue to grant their turn; others start at once.
+	// Ticketed jobs wait for a grant from their queue; others start at once.
 	Ticketed bool `json:"ticketed,omitzero"`
 	// Sync jobs run on their queue's own single-slot task queue.
 	Sync bool `json:"sync,omitzero"`
 	// OnBroken is the queue's setting, or empty for the default.
 	OnBroken OnBroken `json:"on_broken,omitzero"`
+	// Limit is that of the Temporal that accepted the jobs.
+	Limit Limit `json:"limit,omitzero"`
 	// Plan is the steps that the jobs were accepted with. Only the interpreter reads it.
 	Plan value.Doc `json:"plan"`
 }
@@ -96,98 +97,6 @@ func (s Spec) TaskQueue() string {
 		return s.Hub.SyncTaskQueue(s.Queue)
 	}
 	return string(s.Hub)
-}
-
-// RunVersion is the version of Run that this release writes.
-const RunVersion = 1
-
-// Run is the input of the Run workflow: one job, or several that arrived together.
-type Run struct {
-	Version int    `json:"version"`
-	Jobs    []*Job `json:"jobs"`
-	Spec    Spec   `json:"spec"`
-	// Batch stands for how a request with one key for many events was cut into workflows.
-	Batch string `json:"batch,omitzero"`
-	// Unsure is set while the Begin activity may have done more than it has told.
-	Unsure bool `json:"unsure,omitzero"`
-}
-
-// Shared reports whether the jobs share their workflow. A job's own workflow has the job's id.
-func (r *Run) Shared() bool { return IsMember(r.Jobs[0].ID) && len(r.Jobs) > 1 }
-
-// WorkflowID is the id of the workflow that runs the jobs.
-func (r *Run) WorkflowID() string {
-	if r.Shared() {
-		return Home(r.Jobs[0].ID)
-	}
-	return r.Jobs[0].ID
-}
-
-// A shared workflow takes at most this many jobs, and bytes of them.
-const (
-	SharedJobs  = 256
-	SharedBytes = 384 << 10
-)
-
-// Join adds jobs that came later, unless they have been added before.
-func (r *Run) Join(jobs []*Job) {
-	for _, j := range jobs {
-		if j != nil && r.Shared() && j.ID == MemberID(r.WorkflowID(), len(r.Jobs)) {
-			r.Jobs = append(r.Jobs, j)
-		}
-	}
-}
-
-// Find returns one of the run's jobs, or nil.
-func (r *Run) Find(id string) *Job {
-	if i := memberIndex(id); i < len(r.Jobs) && r.Jobs[i].ID == id {
-		return r.Jobs[i]
-	}
-	if i := slices.IndexFunc(r.Jobs, func(j *Job) bool { return j.ID == id }); i >= 0 {
-		return r.Jobs[i]
-	}
-	return nil
-}
-
-// HeartbeatTimeout is how long after a worker's death its jobs go on elsewhere.
-const HeartbeatTimeout = 10 * time.Second
-
-// BeginTimeout is well within the time for which Temporal lets a workflow task be held.
-const BeginTimeout = 20 * time.Minute
-
-// ConsumerTimeout is how long after a consumer's death another process takes its turn.
-const ConsumerTimeout = 6 * time.Second
-
-// Turn is the input of the Begin and Advance activities.
-type Turn struct {
-	Spec Spec `json:"spec"`
-	// Lines run side by side, and the jobs of one line in order.
-	Lines [][]*Job `json:"lines"`
-	// Shared is set for the jobs of a shared workflow. Room is then how many bytes their states may take.
-	Shared bool `json:"shared,omitzero"`
-	Room   int  `json:"room,omitzero"`
-	// Again is set if Begin may have had the jobs, and moved some to workflows of their own.
-	Again bool `json:"again,omitzero"`
-}
-
-// Progress is the result of the Advance activity, and its checkpoint.
-type Progress []Update
-
-// Update is a job's new state.
-type Update struct {
-	Job   string `json:"job"`
-	State State  `json:"state"`
-	// Settled marks, in a checkpoint, a job that the activity has finished with.
-	Settled bool `json:"settled,omitzero"`
-	// Trimmed counts, in a checkpoint, the frames that Trim has shortened.
-	Trimmed int `json:"trimmed,omitzero"`
-}
-
-// Outcome is the result of the Run workflow.
-type Outcome struct {
-	Status Status    `json:"status"`
-	Output value.Doc `json:"output,omitzero"`
-	Jobs   int       `json:"jobs,omitzero"`
 }
 
 // Now is the time as jobs record it.

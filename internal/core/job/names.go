@@ -18,14 +18,14 @@ const (
 
 // Activity types.
 const (
-	BeginActivity     = "undercover.Begin"
-	AdvanceActivity   = "undercover.Advance"
-	TellQueueActivity = "undercover.TellQueue"
-	ErrandActivity    = "undercover.RunErrand"
-	SubscribeActivity = "undercover.Subscribe"
-	TickActivity      = "undercover.SubmitTick"
-	ConsumeActivity   = "undercover.Consume"
-	ResultActivity    = "undercover.Result"
+	ExecuteActivity      = "undercover.Execute"
+	ExecuteLocalActivity = "undercover.ExecuteLocal"
+	TellQueueActivity    = "undercover.TellQueue"
+	QueueWorkActivity    = "undercover.RunErrand"
+	SubscribeActivity    = "undercover.Subscribe"
+	TickActivity         = "undercover.SubmitTick"
+	ConsumeActivity      = "undercover.Consume"
+	ResultActivity       = "undercover.Result"
 )
 
 // Signals and updates.

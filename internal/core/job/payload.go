@@ -20,8 +20,6 @@ import (
 type Payload = converter.RawValue
 
 const (
-	// MaxPayloadBytes leaves a margin below the 2 MiB at which Temporal refuses a payload.
-	MaxPayloadBytes = 1900 << 10
 	// readableBytes is the size up to which a payload stays plain JSON, for the Web UI to show.
 	readableBytes = 64 << 10
 	// sharedReadableBytes is that size for the data of many jobs, which is large and much alike.
@@ -115,6 +113,18 @@ func Unpack[T any](p Payload) (v T, err error) {
 		err = fmt.Errorf("reading a stored %T: %w", v, err)
 	}
 	return v, err
+}
+
+// Decode reads the first of some payloads from a history, where the client's codec has encoded them. With none, it gives the zero T.
+func Decode[T any](c converter.DataConverter, payloads *commonpb.Payloads) (v T, err error) {
+	if len(payloads.GetPayloads()) == 0 {
+		return v, nil
+	}
+	var raw Payload
+	if err := c.FromPayloads(payloads, &raw); err != nil {
+		return v, err
+	}
+	return Unpack[T](raw)
 }
 
 // PackedSize is how many bytes the payload counts for against Temporal's limit.

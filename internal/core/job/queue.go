@@ -26,10 +26,10 @@ type Notice struct {
 	Reminder bool `json:"reminder,omitzero"`
 	// Done jobs leave the queue.
 	Done []string `json:"done,omitempty"`
-	// Back jobs give up their turn unused, and keep their place.
-	Back []Held `json:"back,omitempty"`
+	// Back jobs give up their grant unused, and keep their place.
+	Back []Holder `json:"back,omitempty"`
 	// Stopped jobs are broken, and keep those behind them waiting.
-	Stopped []Held `json:"stopped,omitempty"`
+	Stopped []Holder `json:"stopped,omitempty"`
 
 	Paused *bool  `json:"paused,omitzero"`
 	Rules  *Rules `json:"rules,omitzero"`
@@ -41,7 +41,7 @@ type Notice struct {
 // Empty reports whether the notice says nothing of any job.
 func (n *Notice) Empty() bool { return len(n.Tickets)+len(n.Done)+len(n.Back)+len(n.Stopped) == 0 }
 
-// Ticket asks for a job's turn.
+// Ticket asks for a job's grant.
 type Ticket struct {
 	Job  string `json:"job"`
 	Lane string `json:"lane,omitzero"`
@@ -59,18 +59,18 @@ func (t Ticket) Workflow() string {
 	return Home(t.Job)
 }
 
-// Held is a job and the turn that it was granted.
-type Held struct {
-	Job  string `json:"job"`
-	Turn int64  `json:"turn"`
+// Holder is a job and the number of its grant.
+type Holder struct {
+	Job   string `json:"job"`
+	Grant int64  `json:"turn"`
 }
 
-// Grant gives jobs of one workflow their turn.
+// Grant lets jobs of one workflow run.
 type Grant struct {
 	Workflow string `json:"workflow"`
-	Turn     int64  `json:"turn"`
-	// Lines may run side by side; the jobs of one line run in order.
-	Lines [][]string `json:"lines"`
+	Number   int64  `json:"turn"`
+	// Sequences may run side by side; the jobs of one run in order.
+	Sequences [][]string `json:"lines"`
 }
 
 // Entry is a job's place in a queue.
@@ -79,8 +79,8 @@ type Entry struct {
 	Seq int64 `json:"seq"`
 	// Since is when the queue got the ticket, in Unix milliseconds.
 	Since int64 `json:"since"`
-	// Turn is set while the job holds one.
-	Turn    int64 `json:"turn,omitzero"`
+	// Grant is the number of the one that the job holds.
+	Grant   int64 `json:"turn,omitzero"`
 	Stopped bool  `json:"stopped,omitzero"`
 }
 
@@ -112,9 +112,9 @@ type QueueState struct {
 	Queue  QueueRef `json:"queue"`
 	Rules  Rules    `json:"rules"`
 	Paused bool     `json:"paused,omitzero"`
-	// Seq and Turn are the latest numbers given out.
-	Seq  int64 `json:"seq,omitzero"`
-	Turn int64 `json:"turn,omitzero"`
+	// Seq and Grant are the latest numbers given out.
+	Seq   int64 `json:"seq,omitzero"`
+	Grant int64 `json:"turn,omitzero"`
 	// NextStart is when the rate next lets a job start.
 	NextStart time.Time `json:"next_start,omitzero"`
 	Entries   []Entry   `json:"entries,omitempty"`
@@ -132,12 +132,12 @@ type QueueSummary struct {
 // Fingerprint is the same for equal rules.
 func (r Rules) Fingerprint() string { return Digest(string(Marshal(r))) }
 
-// Errand is the input of the activities that work for a queue, or tell it something.
-type Errand struct {
+// QueueWork is the input of the activities that work for a queue, or tell it something.
+type QueueWork struct {
 	Queue  QueueRef `json:"queue"`
 	Notice *Notice  `json:"notice,omitzero"`
 	Grants []Grant  `json:"grants,omitempty"`
-	// Suspects are grants whose jobs have held their turn for long. Stopped jobs have the Turn 0.
+	// Suspects are grants whose jobs have held them for long. Stopped jobs have the Number 0.
 	Suspects []Grant `json:"suspects,omitempty"`
 	// Store, Load and Discard are pages to write, read back and delete.
 	Store   []Page `json:"store,omitempty"`

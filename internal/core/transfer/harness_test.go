@@ -83,7 +83,7 @@ func (b *bench) read(name string) string {
 }
 
 // try runs an integration until it stops, on some ids if there are any.
-func (b *bench) try(integration string, ids ...any) job.State {
+func (b *bench) try(integration string, ids ...any) *job.State {
 	b.t.Helper()
 	b.write("undercover.yaml", "connectors: {db: {sql: '"+b.address+"'}}\nintegrations:\n  it: {"+integration+"}")
 	cfg, err := config.Load(filepath.Join(b.dir, "undercover.yaml"))
@@ -95,30 +95,30 @@ func (b *bench) try(integration string, ids ...any) job.State {
 	plan, err := config.ReadPlan(stored)
 	require.NoError(b.t, err)
 	b.failed = map[int]string{}
-	state := job.Marshal(job.State{Status: job.Running})
+	state := job.Marshal(job.NewState(""))
 	id := job.NewID("it", job.Now())
 	for range 100 {
 		j := &job.Job{ID: id, Input: value.Store(value.NewObject("ids", ids))}
 		require.NoError(b.t, job.Unmarshal(state, &j.State))
 		if j.State.Status != job.Running {
-			return j.State
+			return &j.State
 		}
 		require.NoError(b.t, interp.New(plan, j, b).Advance(b.t.Context()))
-		if b.between != nil && b.between(j.State.Integration) {
+		if b.between != nil && b.between(j.State.Lead().Integration) {
 			b.runner.Close()
 		} else {
 			state = job.Marshal(j.State)
 		}
 	}
 	b.t.Fatalf("the run gets no further than %s", state)
-	return job.State{}
+	return nil
 }
 
 // run is try for a run that must end with certain counts.
 func (b *bench) run(succeeded, failed int, integration string, ids ...any) {
 	b.t.Helper()
 	state := b.try(integration, ids...)
-	require.Nil(b.t, state.Error)
+	require.Nil(b.t, state.Failure())
 	require.Equal(b.t, job.Counts{Succeeded: succeeded, Failed: failed}, state.Integrated.Counts, b.failed)
 	require.Len(b.t, b.failed, failed)
 }

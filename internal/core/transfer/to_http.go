@@ -117,7 +117,7 @@ func (t *httpTarget) call(ctx context.Context, call job.Call, number int, conten
 func (t *httpTarget) refusal(err error) (*job.Failure, bool) {
 	failure, failed := errors.AsType[*job.Failure](err)
 	if transient, ok := errors.AsType[*interp.Transient](err); ok {
-		policy, tries := transient.Backoff, t.Job.State.Tries
+		policy, tries := transient.Backoff, t.Tries
 		last := policy.Attempts > 0 && tries.Used+1 >= policy.Attempts || !tries.Since.IsZero() && time.Since(tries.Since) >= policy.For.Std()
 		failed = last && t.Origin == nil
 	}

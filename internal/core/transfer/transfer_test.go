@@ -203,7 +203,7 @@ func changingSource(t *testing.T, b *bench) {
 		}
 		return false
 	}
-	require.Contains(t, b.try("from: {file: moving.csv}, to: {connector: db, table: changing_copy}").Error.Message, "have changed since the run was interrupted")
+	require.Contains(t, b.try("from: {file: moving.csv}, to: {connector: db, table: changing_copy}").Failure().Message, "have changed since the run was interrupted")
 	require.Equal(t, `[{"n":100}]`, b.sql("select count(*) as n from changing_copy"))
 }
 
@@ -224,11 +224,11 @@ func wrongHeader(t *testing.T, b *bench) {
 	b.sql("create table strict (id int, name text)")
 	b.write("wrong.csv", "id,namex\n1,a\n")
 	const from, to = "from: {file: wrong.csv}, ", "to: {connector: db, table: strict, key: id}"
-	require.Contains(t, b.try(from+to).Error.Message, `the table strict has no column "namex"; a `+"`map`"+` says which fields go where. Did you mean "name"?`)
+	require.Contains(t, b.try(from+to).Failure().Message, `the table strict has no column "namex"; a `+"`map`"+` says which fields go where. Did you mean "name"?`)
 	const mapped = "map: {id: '${ record.id }', name: '${ record.name }'}, "
-	require.Contains(t, b.try(from+mapped+to).Error.Message, `wrong.csv has no field "name", only id, namex;`)
+	require.Contains(t, b.try(from+mapped+to).Failure().Message, `wrong.csv has no field "name", only id, namex;`)
 	b.write("wrong.json", `[{"id":1,"namex":"a"},{"id":2}]`)
-	require.Contains(t, b.try("from: {file: wrong.json}, "+mapped+to).Error.Message, `wrong.json has no field "name", only id, namex;`)
+	require.Contains(t, b.try("from: {file: wrong.json}, "+mapped+to).Failure().Message, `wrong.json has no field "name", only id, namex;`)
 	require.Equal(t, `[]`, b.sql("select * from strict"))
 	b.run(1, 0, from+`map: {id: '${ record.ID }', name: '${ record.name ?? upper(record.namex) }'}, `+to)
 	require.Equal(t, `[{"id":1,"name":"A"}]`, b.sql("select * from strict"))
@@ -247,6 +247,6 @@ func TestTypesAndFormatsInAMap(t *testing.T) {
 
 	for _, name := range []string{"../up", "..", ""} {
 		state := b.try("from: {file: in.csv, key: sold}, to: {file: 'out/${ input.ids[0] }/a.csv'}", name)
-		require.Contains(t, state.Error.Message, "can't be empty or name another folder")
+		require.Contains(t, state.Failure().Message, "can't be empty or name another folder")
 	}
 }

@@ -21,6 +21,8 @@ type program struct {
 	code     string
 	refs     []Ref
 	compiled *vm.Program
+	// readsClock is set if it may give another value later.
+	readsClock bool
 }
 
 func compileProgram(code string) (*program, error) {
@@ -33,6 +35,10 @@ func compileProgram(code string) (*program, error) {
 		return nil, p.explain(err)
 	}
 	p.refs = references(&tree.Node)
+	p.readsClock = ast.Find(tree.Node, func(node ast.Node) bool {
+		builtin, isBuiltin := node.(*ast.BuiltinNode)
+		return isBuiltin && builtin.Name == "now"
+	}) != nil
 	// The optimizer would fold 0.1 + 0.2 in floating point.
 	options := append([]expr.Option{expr.Patch(patcher{[]rune(code)}), expr.Optimize(false)}, functions()...)
 	p.compiled, err = expr.Compile(code, options...)

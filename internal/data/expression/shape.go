@@ -64,3 +64,6 @@ func (t *Template) Constant() bool {
 func (t *Template) Is(name string) bool {
 	return t != nil && len(t.parts) == 1 && t.parts[0].program != nil && t.parts[0].program.code == name
 }
+
+// ReadsClock reports whether the template may give another value later, in the same scope.
+func (t *Template) ReadsClock() bool { return t != nil && t.clock }

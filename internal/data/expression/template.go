@@ -20,6 +20,7 @@ type Template struct {
 	root   node
 	parts  parts // of a source that is text
 	refs   []Ref
+	clock  bool
 }
 
 // Ref is one use of a name: steps.save.body has the Name "steps", the Field "save" and the Subfield "body".
@@ -46,7 +47,7 @@ func (t *Template) compile(source any) (node, error) {
 		}
 		for _, p := range parts {
 			if p.program != nil {
-				t.refs = append(t.refs, p.program.refs...)
+				t.refs, t.clock = append(t.refs, p.program.refs...), t.clock || p.program.readsClock
 			}
 		}
 		return parts.eval, err

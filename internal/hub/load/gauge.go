@@ -26,14 +26,14 @@ type Gauge struct {
 	freed chan struct{}
 }
 
-// Hold counts jobs whose data has the given size, until release is called.
-func (g *Gauge) Hold(agent string, jobs, size int) (release func()) {
+// Reserve counts jobs whose data has the given size, until release is called.
+func (g *Gauge) Reserve(agent string, jobs, size int) (release func()) {
 	weight := jobs*jobOverhead + size*copies
 	g.add(agent, weight)
 	return func() { g.add(agent, -weight) }
 }
 
-// Admit is Hold, once there is room.
+// Admit is Reserve, once there is room.
 func (g *Gauge) Admit(ctx context.Context, agent string, jobs, size int) (release func(), err error) {
 	weight := jobs*jobOverhead + size*copies
 	for !g.addIfRoom(agent, weight) {

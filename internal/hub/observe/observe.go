@@ -71,8 +71,8 @@ func count(spec *job.Spec, j *job.Job) {
 
 // blame gives a connector that failed the job's error. A call's own error may still hold secrets.
 func (a *advance) blame(j *job.Job) {
-	if c := a.failed.Load(); c != nil && j.State.Error != nil {
-		c.explain(j.ID, j.State.Error.Message)
+	if c := a.failed.Load(); c != nil && j.State.Failure() != nil {
+		c.explain(j.ID, j.State.Failure().Message)
 	}
 }
 
@@ -82,7 +82,7 @@ func describe(span trace.Span, spec *job.Spec, j *job.Job) {
 		attribute.String("undercover.job.status", string(j.State.Status)),
 		attribute.String("undercover.queue", spec.Queue),
 	)
-	if failure := j.State.Error; failure != nil {
+	if failure := j.State.Failure(); failure != nil {
 		span.SetAttributes(attribute.String("undercover.step", failure.Step))
 		span.SetStatus(codes.Error, failure.Message)
 	}

@@ -44,7 +44,7 @@ func TestHealthKeepsTheLatestAttemptsInOrder(t *testing.T) {
 func TestHealthShowsTheJobsErrorAndNotTheCalls(t *testing.T) {
 	name := job.NewID("crm", time.Now())
 	attempt := func(err error, shown *job.Failure) Health {
-		j := &job.Job{ID: "j", State: job.State{Error: shown}}
+		j := &job.Job{ID: "j", State: job.State{Strands: []job.Strand{{Error: shown}}}}
 		ctx, end := Advancing(t.Context(), &job.Spec{}, j)
 		_, called := Calling(ctx, name)
 		called(err)

@@ -27,7 +27,7 @@ func (s *Store) ReviveMailbox(ctx context.Context, id string) error {
 // readMailbox rebuilds what a mailbox holds from its latest run's history.
 func (s *Store) readMailbox(ctx context.Context, id string) (state job.MailboxState, terminated bool, err error) {
 	r := &mailboxReader{store: s, underWay: map[int64]job.Subscription{}}
-	for event, err := range s.history(ctx, id) {
+	for event, err := range s.events(ctx, id) {
 		if err == nil {
 			err = r.read(event)
 		}
@@ -62,7 +62,7 @@ type mailboxReader struct {
 func (r *mailboxReader) read(event *historypb.HistoryEvent) (err error) {
 	switch event.GetEventType() {
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
-		r.box.MailboxState, err = unpack[job.MailboxState](r.store, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
+		r.box.MailboxState, err = job.Decode[job.MailboxState](r.store.Converter, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
 	case enumspb.EVENT_TYPE_WORKFLOW_TASK_STARTED:
 		r.now = event.GetEventTime().AsTime()
 	case enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
@@ -91,19 +91,19 @@ func (r *mailboxReader) read(event *historypb.HistoryEvent) (err error) {
 func (r *mailboxReader) tell(name string, input *commonpb.Payloads) {
 	switch name {
 	case job.SubscribeSignal:
-		if subscription, err := unpack[job.Subscription](r.store, input); err == nil {
+		if subscription, err := job.Decode[job.Subscription](r.store.Converter, input); err == nil {
 			r.box.Subscribe(subscription)
 		}
 	case job.ExpectSignal:
-		if post, err := unpack[job.Post](r.store, input); err == nil {
+		if post, err := job.Decode[job.Post](r.store.Converter, input); err == nil {
 			r.box.Expect(post)
 		}
 	case job.PostUpdate:
-		if post, err := unpack[job.Post](r.store, input); err == nil {
+		if post, err := job.Decode[job.Post](r.store.Converter, input); err == nil {
 			r.box.Post(post)
 		}
 	case job.ClaimUpdate:
-		if claim, err := unpack[job.Claim](r.store, input); err == nil {
+		if claim, err := job.Decode[job.Claim](r.store.Converter, input); err == nil {
 			r.box.Claim(claim, r.now)
 		}
 	}

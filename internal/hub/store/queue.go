@@ -29,7 +29,7 @@ func (s *Store) Tell(ctx context.Context, queue job.QueueRef, notice *job.Notice
 // Revive starts a queue's workflow, unless it is running. One that was terminated goes on with
 // the entries that it had, in their order.
 func (s *Store) Revive(ctx context.Context, queue job.QueueRef) error {
-	state := job.QueueState{Queue: queue, Rules: s.Rules(queue.Name), Turn: time.Now().UnixMilli()}
+	state := job.QueueState{Queue: queue, Rules: s.Rules(queue.Name), Grant: time.Now().UnixMilli()}
 	table, open, err := s.ReadQueue(ctx, queue)
 	if err != nil || open {
 		return err
@@ -44,7 +44,7 @@ func (s *Store) Revive(ctx context.Context, queue job.QueueRef) error {
 			table.Shed(pages)
 		}
 		state = table.Snapshot()
-		state.Turn += revivalGap
+		state.Grant += revivalGap
 	}
 	return s.ensure(ctx, client.StartWorkflowOptions{ID: queue.ID(), TaskQueue: string(queue.Hub)}, job.QueueWorkflow, state)
 }
@@ -62,7 +62,7 @@ func (s *Store) ReadQueue(ctx context.Context, queue job.QueueRef) (table *grant
 	var unread []job.Notice
 	var last time.Time
 	open = true
-	for event, err := range s.history(ctx, queue.ID()) {
+	for event, err := range s.events(ctx, queue.ID()) {
 		if NotFound(err) {
 			return nil, false, nil
 		} else if err != nil {
@@ -70,14 +70,14 @@ func (s *Store) ReadQueue(ctx context.Context, queue job.QueueRef) (table *grant
 		}
 		switch last = event.GetEventTime().AsTime(); event.GetEventType() {
 		case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
-			state, err := unpack[job.QueueState](s, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
+			state, err := job.Decode[job.QueueState](s.Converter, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
 			if err != nil {
 				return nil, false, err
 			}
 			table = grants.New(state)
 		case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
 			signal := event.GetWorkflowExecutionSignaledEventAttributes()
-			if notice, err := unpack[job.Notice](s, signal.GetInput()); err == nil && signal.GetSignalName() == job.NoticeSignal {
+			if notice, err := job.Decode[job.Notice](s.Converter, signal.GetInput()); err == nil && signal.GetSignalName() == job.NoticeSignal {
 				unread = append(unread, notice)
 			}
 		case enumspb.EVENT_TYPE_WORKFLOW_TASK_STARTED:
@@ -108,9 +108,9 @@ func (s *Store) WritePage(ctx context.Context, queue job.QueueRef, page job.Page
 // ReadPage returns a page with its entries. One that was deleted comes back empty, and its jobs
 // get new places when they next remind the queue.
 func (s *Store) ReadPage(ctx context.Context, page job.Page) (job.Page, error) {
-	for event, err := range s.history(ctx, page.ID) {
+	for event, err := range s.events(ctx, page.ID) {
 		if err == nil {
-			return unpack[job.Page](s, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
+			return job.Decode[job.Page](s.Converter, event.GetWorkflowExecutionStartedEventAttributes().GetInput())
 		} else if !NotFound(err) {
 			return page, err
 		}

@@ -78,7 +78,7 @@ func (s *Store) Exists(ctx context.Context, workflow string) (bool, error) {
 func (s *Store) Rescue(ctx context.Context, record *Record) error {
 	var running []*job.Job
 	for _, j := range record.Run.Jobs {
-		if j.State.Status == job.Running && !j.State.Left {
+		if j.State.Status == job.Running && !j.State.Moved {
 			running = append(running, j)
 		}
 		j.Place.Holds = false
@@ -87,7 +87,7 @@ func (s *Store) Rescue(ctx context.Context, record *Record) error {
 		if len(running) == 1 {
 			record.Run.Obey(j, job.Control{Action: job.Remove}, job.Now())
 		} else {
-			j.State.Status, j.State.Error = job.Broken, &job.Failure{Message: "its workflow was terminated", Step: j.State.Next}
+			j.State.Break("its workflow was terminated")
 			j.Place.Holds = true
 		}
 	}

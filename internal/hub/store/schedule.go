@@ -69,7 +69,7 @@ func (s *Store) Schedule(ctx context.Context, agent string) (*Schedule, error) {
 		return nil, fmt.Errorf("%w: %s", ErrForeignSchedule, s.Hub.ScheduleID(agent))
 	}
 	schedule := &Schedule{Spec: found.GetSchedule().GetSpec(), State: found.GetSchedule().GetState(), Info: found.GetInfo(), version: found.GetConflictToken()}
-	schedule.Schedule, _ = unpack[job.Schedule](s, action.GetInput()) // one that a person has spoilt is written again
+	schedule.Schedule, _ = job.Decode[job.Schedule](s.Converter, action.GetInput()) // one that a person has spoilt is written again
 	return schedule, nil
 }
 

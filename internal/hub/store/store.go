@@ -32,6 +32,11 @@ type Store struct {
 	// Rules gives the rules for a queue whose workflow must be started.
 	Rules func(queue string) job.Rules
 
+	// Limit is what MeasureLimit has found.
+	Limit job.Limit
+
+	gates sync.Map // a queue's name to its *gate
+
 	mu      sync.Mutex
 	watches map[string]*watch
 }
@@ -73,8 +78,8 @@ func (s *Store) pages(ctx context.Context, id string, follow bool) iter.Seq2[[]*
 	}
 }
 
-// history yields the events of a workflow's latest run so far.
-func (s *Store) history(ctx context.Context, id string) iter.Seq2[*historypb.HistoryEvent, error] {
+// events yields the events of a workflow's latest run so far.
+func (s *Store) events(ctx context.Context, id string) iter.Seq2[*historypb.HistoryEvent, error] {
 	return func(yield func(*historypb.HistoryEvent, error) bool) {
 		for page, err := range s.pages(ctx, id, false) {
 			if err != nil {
@@ -89,22 +94,10 @@ func (s *Store) history(ctx context.Context, id string) iter.Seq2[*historypb.His
 	}
 }
 
-// unpack reads the first of some stored payloads. With none, it gives the zero T.
-func unpack[T any](s *Store, payloads *commonpb.Payloads) (v T, err error) {
-	if len(payloads.GetPayloads()) == 0 {
-		return v, nil
-	}
-	var raw job.Payload
-	if err := s.Converter.FromPayloads(payloads, &raw); err != nil {
-		return v, err
-	}
-	return job.Unpack[T](raw)
-}
-
 // Memo reads the summary that a workflow keeps in its memo.
 func Memo[T any](s *Store, memo *commonpb.Memo) (v T, err error) {
 	if field := memo.GetFields()[job.SummaryMemo]; field != nil {
-		return unpack[T](s, &commonpb.Payloads{Payloads: []*commonpb.Payload{field}})
+		return job.Decode[T](s.Converter, &commonpb.Payloads{Payloads: []*commonpb.Payload{field}})
 	}
 	return v, nil
 }

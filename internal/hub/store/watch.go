@@ -25,7 +25,7 @@ type watch struct {
 // it returns the latest state that it saw, which may be empty, and ctx's error.
 func (s *Store) Await(ctx context.Context, id string, enough func(*job.State) bool) (job.State, error) {
 	state, err := s.awaitIn(ctx, job.Home(id), id, enough)
-	if job.IsMember(id) && (state.Left || NotFound(err)) {
+	if job.IsMember(id) && (state.Moved || NotFound(err)) {
 		return s.awaitIn(ctx, id, id, enough)
 	}
 	return state, err
@@ -44,7 +44,7 @@ func (s *Store) awaitIn(ctx context.Context, workflow, id string, enough func(*j
 		}
 		changed, ended, err := w.changed, w.ended, w.err
 		w.mu.Unlock()
-		if state.Left || enough(&state) {
+		if state.Moved || enough(&state) {
 			return state, nil
 		}
 		if ended {
@@ -109,7 +109,10 @@ func (s *Store) followRun(ctx context.Context, workflow string, w *watch) error 
 	for page, err := range s.pages(ctx, workflow, true) {
 		w.publish(func() {
 			for ; err == nil && len(page) > 0; page = page[1:] {
-				err = w.record.apply(s, page[0])
+				err = w.record.add(s, page[0])
+			}
+			if err == nil && w.record.reader != nil {
+				err = w.record.refresh(nil)
 			}
 		})
 		if err != nil {

@@ -1,4 +1,4 @@
-package workflows
+package upgrade
 
 import (
 	"go.temporal.io/sdk/workflow"
@@ -26,7 +26,7 @@ func (r *run) obeyDeferred() {
 		if c, ok := r.deferred[j.ID]; ok && !r.busy[j.ID] {
 			delete(r.deferred, j.ID)
 			// The person was told that the job is removed, so that holds even if its last step got through.
-			if c.Action == job.Remove && j.State.Status == job.Done && !j.State.Left {
+			if c.Action == job.Remove && j.State.Status == job.Done && !j.State.Moved {
 				j.State.Status = job.Running
 			}
 			r.obey(j, c)
@@ -34,8 +34,8 @@ func (r *run) obeyDeferred() {
 	}
 }
 
-func (r *run) obey(j *job.Job, c job.Control) {
-	if j.State.Left {
+func (r *run) obey(j *oldJob, c job.Control) {
+	if j.State.Moved {
 		r.errand(func(ctx workflow.Context) {
 			// It fails only if the job has ended meanwhile.
 			_ = workflow.SignalExternalWorkflow(ctx, j.ID, "", job.ControlSignal, job.Pack(c)).Get(ctx, nil)
@@ -53,7 +53,7 @@ func (r *run) obey(j *job.Job, c job.Control) {
 
 func (r *run) removeAll() {
 	for _, j := range r.Jobs {
-		if !j.State.Left {
+		if !j.State.Moved {
 			r.control(job.Control{Job: j.ID, Action: job.Remove})
 		}
 	}

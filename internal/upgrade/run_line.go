@@ -1,10 +1,11 @@
-package workflows
+package upgrade
 
 import (
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/undercover/undercover/internal/core/await"
 	"github.com/undercover/undercover/internal/core/job"
 )
 
@@ -21,22 +22,22 @@ type line struct {
 	// notice is what the queue hasn't been told yet.
 	notice job.Notice
 	// granted holds the jobs whose turn has just come.
-	granted  [][]*job.Job
-	reminder alarm
+	granted  [][]*oldJob
+	reminder await.Alarm
 	patience time.Duration
 }
 
 // grant takes the turns that jobs are waiting for, and answers for those that they aren't.
 func (r *run) grant(g job.Grant) {
-	for _, ids := range g.Lines {
-		var taken []*job.Job
+	for _, ids := range g.Sequences {
+		var taken []*oldJob
 		passable := true
 		for _, id := range ids {
 			j := r.Find(id)
-			if j != nil && passable && j.State.Status == job.Queued && !r.busy[id] && g.Turn > j.Place.Turn {
-				j.Place, r.busy[id] = job.Place{InLine: true, Turn: g.Turn, Holds: true}, true
+			if j != nil && passable && j.State.Status == job.Queued && !r.busy[id] && g.Number > j.Place.Grant {
+				j.Place, r.busy[id] = job.Place{InQueue: true, Grant: g.Number, Holds: true}, true
 				taken = append(taken, j)
-			} else if !r.decline(id, j, g.Turn) {
+			} else if !r.decline(id, j, g.Number) {
 				passable = false
 			}
 		}
@@ -48,20 +49,20 @@ func (r *run) grant(g job.Grant) {
 }
 
 // decline answers a grant that came twice or late, and reports whether later jobs may pass this one.
-func (r *run) decline(id string, j *job.Job, turn int64) bool {
+func (r *run) decline(id string, j *oldJob, turn int64) bool {
 	if j == nil {
 		r.line.notice.Done = append(r.line.notice.Done, id)
 		return true
 	}
-	if !j.State.Left {
+	if !j.State.Moved {
 		// The job holds the turn after all, and gives it up as soon as it has no use for it.
-		j.Place = job.Place{InLine: true, Turn: max(turn, j.Place.Turn), Holds: true}
+		j.Place = job.Place{InQueue: true, Grant: max(turn, j.Place.Grant), Holds: true}
 		// The answer names the grant's own turn, which is the one that the queue knows.
-		switch held := (job.Held{Job: id, Turn: turn}); {
+		switch held := (job.Holder{Job: id, Grant: turn}); {
 		case r.busy[id]:
 		case j.State.Status == job.Queued:
 			j.Place.Holds, r.line.notice.Back = false, append(r.line.notice.Back, held)
-		case j.State.Status == job.Broken && r.Spec.Blocks(j) && !r.Shared():
+		case j.State.Status == job.Broken && r.Spec.Blocks(&j.Job) && !r.Shared():
 			j.Place.Holds, r.line.notice.Stopped = false, append(r.line.notice.Stopped, held)
 		}
 	}
@@ -69,30 +70,30 @@ func (r *run) decline(id string, j *job.Job, turn int64) bool {
 }
 
 // returnTurn hands back a turn that the job didn't get to use.
-func (r *run) returnTurn(j *job.Job) {
+func (r *run) returnTurn(j *oldJob) {
 	j.Place.Holds = false
-	r.line.notice.Back = append(r.line.notice.Back, job.Held{Job: j.ID, Turn: j.Place.Turn})
+	r.line.notice.Back = append(r.line.notice.Back, job.Holder{Job: j.ID, Grant: j.Place.Grant})
 }
 
 // giveUpTurn tells the queue that a job has stopped.
-func (r *run) giveUpTurn(j *job.Job) {
-	switch blocks := j.State.Status == job.Broken && r.Spec.Blocks(j); {
+func (r *run) giveUpTurn(j *oldJob) {
+	switch blocks := j.State.Status == job.Broken && r.Spec.Blocks(&j.Job); {
 	case blocks && j.Place.Holds:
-		r.line.notice.Stopped = append(r.line.notice.Stopped, job.Held{Job: j.ID, Turn: j.Place.Turn})
-	case !blocks && j.Place.InLine:
+		r.line.notice.Stopped = append(r.line.notice.Stopped, job.Holder{Job: j.ID, Grant: j.Place.Grant})
+	case !blocks && j.Place.InQueue:
 		r.line.notice.Done = append(r.line.notice.Done, j.ID)
-		j.Place.InLine = false
+		j.Place.InQueue = false
 	}
 	j.Place.Holds = false
 }
 
 // askAgain gets a requeued job back in line.
-func (r *run) askAgain(j *job.Job) {
-	j.Place.InLine = true
+func (r *run) askAgain(j *oldJob) {
+	j.Place.InQueue = true
 	r.line.notice.Tickets = append(r.line.notice.Tickets, r.ticket(j))
 }
 
-func (r *run) ticket(j *job.Job) job.Ticket {
+func (r *run) ticket(j *oldJob) job.Ticket {
 	return job.Ticket{Job: j.ID, Lane: j.Lane, Own: !r.Shared(), Requeued: true}
 }
 
@@ -105,13 +106,13 @@ func (r *run) tellQueue() error {
 			reminder.Tickets = append(reminder.Tickets, r.ticket(j))
 		}
 	}
-	due := r.line.reminder.rung()
+	due := r.line.reminder.Rung()
 	if due {
-		r.line.reminder = alarm{}
+		r.line.reminder = await.Alarm{}
 	}
-	if !reminder.Empty() && r.line.reminder.timer == nil {
+	if !reminder.Empty() && !r.line.reminder.Pending() {
 		r.line.patience = min(max(r.line.patience*reminderFactor, firstReminder), rarestReminder)
-		r.line.reminder.set(r.ctx, workflow.Now(r.ctx).Add(r.line.patience))
+		r.line.reminder.Set(r.ctx, workflow.Now(r.ctx).Add(r.line.patience))
 	}
 	if err := r.send("tell the queue", &notice); err != nil || !due {
 		return err
@@ -124,5 +125,5 @@ func (r *run) send(summary string, notice *job.Notice) error {
 		return nil
 	}
 	queue := job.QueueRef{Hub: r.Spec.Hub, Name: r.Spec.Queue}
-	return persistently(r.ctx, job.TellQueueActivity, summary, job.Errand{Queue: queue, Notice: notice})
+	return await.Persistently(r.ctx, job.TellQueueActivity, summary, job.QueueWork{Queue: queue, Notice: notice})
 }

@@ -1,9 +1,8 @@
-package workflows
+package await
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -13,31 +12,22 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-// await gets a waiting job its answer, unless a person interrupts.
-func (r *run) await(j *job.Job) {
-	r.busy[j.ID] = true
-	r.errand(func(ctx workflow.Context) {
-		answer := r.answer(ctx, j)
-		delete(r.busy, j.ID)
-		if ctx.Err() == nil {
-			j.State.Status, j.State.Answer = job.Running, &answer
-			j.State.Seq++
-			if len(answer.Value) > 0 && job.PackedSize(job.Pack(r.Run)) > job.MaxPayloadBytes {
-				answer = job.Answer{Error: fmt.Sprintf("the job has no room for a result of %d KiB", len(answer.Value)>>10), Unkept: true}
-			}
-		}
-	})
+// Answerer gets waiting strands their answers.
+type Answerer struct {
+	Hub    job.Hub
+	tokens Tokens
 }
 
-func (r *run) answer(ctx workflow.Context, j *job.Job) job.Answer {
-	switch await, summary := j.State.Await, j.State.Next; {
+// Answer waits for what a strand has asked for. If ctx ends first, the answer means nothing.
+func (a *Answerer) Answer(ctx workflow.Context, await *job.Await, summary string) job.Answer {
+	switch {
 	case await.Activity != nil:
-		return resultOf(ctx, await.Activity, r.usersActivity(ctx, await.Activity, summary))
+		return resultOf(ctx, await.Activity, a.usersActivity(ctx, await.Activity, summary))
 	case await.Workflow != nil:
-		return resultOf(ctx, await.Workflow, r.usersWorkflow(ctx, await.Workflow, summary))
+		return resultOf(ctx, await.Workflow, a.usersWorkflow(ctx, await.Workflow, summary))
 	case await.Message != nil:
-		post, err := nextMessage(ctx, &r.post, *await.Message, await.Until, func(ctx workflow.Context, s job.Subscription) error {
-			return persistently(ctx, job.SubscribeActivity, summary, s)
+		post, err := Message(ctx, &a.tokens, *await.Message, await.Until, func(ctx workflow.Context, s job.Subscription) error {
+			return Persistently(ctx, job.SubscribeActivity, summary, s)
 		})
 		return job.Answer{Value: post.Body, Message: post.ID, TimedOut: err != nil}
 	default:
@@ -47,9 +37,9 @@ func (r *run) answer(ctx workflow.Context, j *job.Job) job.Answer {
 	}
 }
 
-func (r *run) usersActivity(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
+func (a *Answerer) usersActivity(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:              cmp.Or(target.TaskQueue, string(r.Spec.Hub)),
+		TaskQueue:              cmp.Or(target.TaskQueue, string(a.Hub)),
 		StartToCloseTimeout:    target.Timeout.Std(),
 		ScheduleToCloseTimeout: target.Timeout.Std() + target.Retry.For.Std(),
 		RetryPolicy: &temporal.RetryPolicy{
@@ -63,11 +53,11 @@ func (r *run) usersActivity(ctx workflow.Context, target *job.Target, summary st
 }
 
 // usersWorkflow starts a child that outlives the job, or joins the workflow that already has its id.
-func (r *run) usersWorkflow(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
+func (a *Answerer) usersWorkflow(ctx workflow.Context, target *job.Target, summary string) workflow.Future {
 	detached, _ := workflow.NewDisconnectedContext(ctx)
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(detached, workflow.ChildWorkflowOptions{
 		WorkflowID:            target.WorkflowID,
-		TaskQueue:             cmp.Or(target.TaskQueue, string(r.Spec.Hub)),
+		TaskQueue:             cmp.Or(target.TaskQueue, string(a.Hub)),
 		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		StaticSummary:         summary,
@@ -76,7 +66,7 @@ func (r *run) usersWorkflow(ctx workflow.Context, target *job.Target, summary st
 		return child
 	}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:           string(r.Spec.Hub),
+		TaskQueue:           string(a.Hub),
 		StartToCloseTimeout: time.Minute,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 30 * time.Second},
 		Summary:             summary,

@@ -1,4 +1,6 @@
-package workflows
+// Package await has the ways in which workflow code waits: for signals, times, messages and users' own
+// Temporal code. Running workflows replay it, so it can't change which commands it issues.
+package await
 
 import (
 	"time"
@@ -9,8 +11,8 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-// drain returns the signals that have come. One that can't be read, as someone may send by hand, is dropped.
-func drain[T any](ctx workflow.Context, name string) []T {
+// Drain returns the signals that have come. One that can't be read, as someone may send by hand, is dropped.
+func Drain[T any](ctx workflow.Context, name string) []T {
 	var received []T
 	channel := workflow.GetSignalChannel(ctx, name)
 	for payload := (job.Payload{}); channel.ReceiveAsync(&payload); {
@@ -23,8 +25,8 @@ func drain[T any](ctx workflow.Context, name string) []T {
 	return received
 }
 
-// signalled reports whether any of the signals is waiting to be drained.
-func signalled(ctx workflow.Context, names ...string) bool {
+// Signalled reports whether any of the signals is waiting to be drained.
+func Signalled(ctx workflow.Context, names ...string) bool {
 	for _, name := range names {
 		if workflow.GetSignalChannel(ctx, name).Len() > 0 {
 			return true
@@ -33,8 +35,8 @@ func signalled(ctx workflow.Context, names ...string) bool {
 	return false
 }
 
-// persistently runs a short activity in this worker until it succeeds.
-func persistently(ctx workflow.Context, activity, summary string, input any) error {
+// Persistently runs a short activity in this worker until it succeeds.
+func Persistently(ctx workflow.Context, activity, summary string, input any) error {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout:    time.Minute,
 		ScheduleToCloseTimeout: 10 * 365 * 24 * time.Hour,
@@ -44,16 +46,16 @@ func persistently(ctx workflow.Context, activity, summary string, input any) err
 	return workflow.ExecuteLocalActivity(ctx, activity, job.Pack(input)).Get(ctx, nil)
 }
 
-// alarm is a timer that is set again only to make it ring sooner, since each setting is stored.
-type alarm struct {
+// Alarm is a timer that is set again only to make it ring sooner, since each setting is stored.
+type Alarm struct {
 	at    time.Time
 	timer workflow.Future
 }
 
-// set makes sure that the alarm rings by the given time, unless that is zero. It silences one that
+// Set makes sure that the alarm rings by the given time, unless that is zero. It silences one that
 // has rung, so the caller must have dealt with that.
-func (a *alarm) set(ctx workflow.Context, at time.Time) {
-	if a.rung() {
+func (a *Alarm) Set(ctx workflow.Context, at time.Time) {
+	if a.Rung() {
 		a.timer = nil
 	}
 	if !at.IsZero() && (a.timer == nil || at.Before(a.at)) {
@@ -61,4 +63,8 @@ func (a *alarm) set(ctx workflow.Context, at time.Time) {
 	}
 }
 
-func (a *alarm) rung() bool { return a.timer != nil && a.timer.IsReady() }
+// Pending reports whether it is set, or has rung and not been set again.
+func (a *Alarm) Pending() bool { return a.timer != nil }
+
+// Rung reports whether its time has come.
+func (a *Alarm) Rung() bool { return a.timer != nil && a.timer.IsReady() }

@@ -1,0 +1,117 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/core/executor"
+	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/hub/observe"
+	"github.com/undercover/undercover/internal/hub/store"
+)
+
+// host is the executor's way to Temporal and to this process, for one attempt.
+type host struct {
+	*Activities
+	task job.Task
+	plan *config.Plan
+	info activity.Info
+	// interruptible is set for the task of a retrying job, which is the only kind that a workflow cancels.
+	interruptible bool
+}
+
+// Checkpoint uses the client's heartbeat call. Unlike activity.RecordHeartbeat, that returns only after
+// the commit, and fails for an attempt that has been given up on.
+func (h *host) Checkpoint(ctx context.Context, updates []value.Doc) error {
+	details := job.PackList(h.task.Shared, updates)
+	if !h.Store.Limit.Holds(details) {
+		return executor.ErrRefused
+	}
+	switch err := h.Store.Client.RecordActivityHeartbeat(ctx, h.info.TaskToken, details); {
+	case store.NotFound(err):
+		return executor.ErrLeaseLost
+	case !temporal.IsCanceledError(err):
+		return err
+	case h.interruptible:
+		return nil // it is stored, and the attempt in flight may finish
+	}
+	return executor.ErrRefused // the server says this too of details that are too large
+}
+
+func (h *host) Report(ctx context.Context, updates []value.Doc) error {
+	return h.Store.Signal(ctx, h.info.WorkflowExecution.ID, job.ProgressSignal, updates)
+}
+
+func (h *host) Move(ctx context.Context, j *job.Job) error {
+	_, err := h.Store.Start(ctx, &job.Run{Spec: h.task.Spec, Jobs: []*job.Job{j}})
+	return err
+}
+
+func (h *host) Moved(ctx context.Context, id string) (bool, error) { return h.Store.Exists(ctx, id) }
+
+func (h *host) MayBegin() bool { return h.Store.Open(h.task.Spec.Queue, 0) }
+
+func (h *host) BackSince(connector string, at time.Time) bool {
+	return h.breakers.Of(connector).BackSince(at)
+}
+
+// Admit counts a sequence against the process's memory. Those of a shared workflow wait for room, as one
+// request may have brought a hundred thousand. A sync queue's sequence also waits for the queue's one slot.
+func (h *host) Admit(ctx context.Context, sequence []*job.Job) (_ func(), err error) {
+	spec, free := &h.task.Spec, func() {}
+	var release func()
+	if spec.Sync && h.info.TaskQueue == spec.TaskQueue() {
+		if free, err = takeSlot(ctx, h.info); err != nil {
+			return nil, err
+		}
+	}
+	if !h.task.Shared {
+		release = h.Load.Reserve(spec.Agent, 1, sizeOf(sequence))
+	} else if release, err = h.Load.Admit(ctx, spec.Agent, 1, sizeOf(sequence)); err != nil {
+		free()
+		return nil, err
+	}
+	return func() { release(); free() }, nil
+}
+
+// stepper is the interpreter, with what a person would want to hear of it.
+type stepper struct {
+	*interp.Machine
+	host *host
+	job  *job.Job
+}
+
+func (h *host) Stepper(j *job.Job, interrupted bool) executor.Stepper {
+	machine := interp.New(h.plan, j, effects{h, j, j.State.Lead()})
+	machine.Interrupted, machine.Limit = interrupted, job.Limit(min(h.task.Spec.Limit.Bytes(), h.Store.Limit.Bytes()))
+	return stepper{machine, h, j}
+}
+
+// Advance breaks a job that makes the interpreter panic, which would else be tried for ever.
+func (s stepper) Advance(ctx context.Context) (err error) {
+	ctx, end := observe.Advancing(ctx, &s.host.task.Spec, s.job)
+	defer end()
+	defer func() {
+		logger, state := s.host.Logger, &s.job.State
+		if cause := recover(); cause != nil {
+			logger.Error("a step panicked", "job", s.job.ID, "panic", s.host.Config.Get().Secrets.Hide(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			state.Break("the hub failed on this step; its log has the cause")
+		}
+		switch failure := state.Failure(); {
+		case err != nil:
+		case state.Status == job.Broken:
+			logger.Error("job broken", "job", s.job.ID, "step", failure.Step, "error", failure.Message)
+		case state.Status == job.Retrying && state.Lead().Tries.Used == 1:
+			logger.Warn("job retrying", "job", s.job.ID, "step", failure.Step, "error", failure.Message)
+		}
+	}()
+	return s.Machine.Advance(ctx)
+}
