@@ -1,41 +1,24 @@
-// Package activities holds all of the hub's effects: running steps, reaching connectors, and the
-// errands that workflows can't run themselves.
+// Package activities is the Temporal side of the hub's effects: it runs tasks, and does the I/O that
+// workflows can't. It knows no protocol; those are in the connectors.
 package activities
 
 import (
 	"context"
-	"log/slog"
 
-	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/connector/breaker"
-	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/transfer"
-	"github.com/undercover/undercover/internal/hub/load"
-	"github.com/undercover/undercover/internal/hub/store"
+	"github.com/undercover/undercover/internal/hub"
 )
-
-// Starter is what activities need of package starter, which they don't import.
-type Starter interface {
-	tickStarter
-	integrationStarter
-	// Commit makes a job of each call that a job on a queue has queued.
-	Commit(ctx context.Context, from *job.Job, queue string, calls []job.QueuedCall) error
-	// Emit submits a job's message, and returns the jobs that it made as a value.
-	Emit(ctx context.Context, emission interp.Emission) (any, error)
-}
 
 // Activities are the hub's activities. The worker plugin makes and registers them.
 type Activities struct {
-	Config  *config.Live
-	Store   *store.Store
-	Load    *load.Gauge
-	Logger  *slog.Logger
-	Starter Starter
+	*hub.Hub
 	// OnHold is called before a job joins a connector's backlog, which a worker must then serve.
-	OnHold func(connector string)
+	OnHold func(name string)
 
-	connectors connectors
+	connectors connector.Pool
 	breakers   breaker.Board
 	commits    commitSlots
 	transfers  transfer.Runner
@@ -58,16 +41,16 @@ func (a *Activities) ByName() map[string]any {
 // Close drops idle connections.
 func (a *Activities) Close() {
 	a.transfers.Close()
-	a.connectors.close()
+	a.connectors.Close()
 }
 
 // TellQueue sends a Run's notice to its queue.
 func (a *Activities) TellQueue(ctx context.Context, input job.Payload) error {
-	errand, err := job.Unpack[job.QueueWork](input)
+	queueWork, err := job.Unpack[job.QueueWork](input)
 	if err != nil {
 		return err
 	}
-	return a.Store.Tell(ctx, errand.Queue, errand.Notice)
+	return a.Store.Tell(ctx, queueWork.Queue, queueWork.Notice)
 }
 
 // Subscribe asks a mailbox for a message on behalf of a workflow.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/connector/breaker"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
@@ -16,41 +17,41 @@ const mostWaiting = 128
 
 // takeSlot returns nil once a call may be made. Otherwise its job is to wait in the connector's
 // backlog, as the connector is down or too many are waiting for it already.
-func (e effects) takeSlot(ctx context.Context, c *connection, call job.Call) error {
+func (e effects) takeSlot(ctx context.Context, c *connector.Connection, call job.Call) error {
 	holdable := e.holdable(c, call)
 	// A job that would soon give up and go on mustn't wait for a whole outage.
-	limit := c.config.Retry.Attempts
+	limit := c.Config.Retry.Attempts
 	patient := holdable && limit != 1 && (limit == 0 || !call.Caught) && !e.probes(c)
 	if err := e.holdIfDown(c, patient); err != nil {
 		return err
 	}
 	select {
-	case c.slots <- struct{}{}:
+	case c.Slots <- struct{}{}:
 		return nil
 	default:
 	}
 	// The jobs of a shared workflow have one slot between them, and would pay dearly for leaving it.
 	if !e.task.Shared {
-		defer c.waiting.Add(-1)
-		if c.waiting.Add(1) > mostWaiting && holdable {
-			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.slots)))
+		defer c.Waiting.Add(-1)
+		if c.Waiting.Add(1) > mostWaiting && holdable {
+			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.Slots)))
 		}
 	}
 	select {
-	case c.slots <- struct{}{}:
+	case c.Slots <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	err := e.holdIfDown(c, patient)
 	if err != nil {
-		<-c.slots
+		<-c.Slots
 	}
 	return err
 }
 
 // probes reports whether the connector is down, and this job's call is one of the few that find out.
-func (e effects) probes(c *connection) bool {
-	line, kind := e.breakers.Of(c.config.Name), breaker.First
+func (e effects) probes(c *connector.Connection) bool {
+	line, kind := e.breakers.Of(c.Config.Name), breaker.First
 	if e.strand.Tries.Count > 0 {
 		kind = breaker.Repeat
 	}
@@ -59,7 +60,7 @@ func (e effects) probes(c *connection) bool {
 }
 
 // holdable reports whether a job may be sent to a connector's backlog in place of making its call.
-func (e effects) holdable(c *connection, call job.Call) bool {
+func (e effects) holdable(c *connector.Connection, call job.Call) bool {
 	switch tries := &e.strand.Tries; {
 	case e.task.Spec.Sync: // its queue makes one call at a time anyway
 		return false
@@ -67,22 +68,22 @@ func (e effects) holdable(c *connection, call job.Call) bool {
 		return true
 	case tries.Next.IsZero(): // a person has requeued it
 		return false
-	case time.Since(tries.Since) >= c.config.Retry.Backoff().For.Std(): // this is its last attempt
+	case time.Since(tries.Since) >= c.Config.Retry.Backoff().For.Std(): // this is its last attempt
 		return false
 	}
 	return e.info.TaskQueue != e.Store.Hub.BacklogTaskQueue(call.Connector)
 }
 
-func (e effects) holdIfDown(c *connection, patient bool) error {
-	if cause, down := e.breakers.Of(c.config.Name).Down(); down && patient {
-		return e.hold(c, fmt.Sprintf("%s is down, so this call waits while others probe it. The latest failure: %s", c.config.Name, cause))
+func (e effects) holdIfDown(c *connector.Connection, patient bool) error {
+	if cause, down := e.breakers.Of(c.Config.Name).Down(); down && patient {
+		return e.hold(c, fmt.Sprintf("%s is down, so this call waits while others probe it. The latest failure: %s", c.Config.Name, cause))
 	}
 	return nil
 }
 
-func (e effects) hold(c *connection, why string) error {
-	e.OnHold(c.config.Name)
-	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.config.Retry.Backoff(), Backlog: c.config.Name}
+func (e effects) hold(c *connector.Connection, why string) error {
+	e.OnHold(c.Config.Name)
+	return &interp.Transient{Failure: job.Failure{Message: why}, Backoff: c.Config.Retry.Backoff(), Backlog: c.Config.Name}
 }
 
 // noteOutcome tells the connector's breaker how an attempt went, and marks a failure that is part of an outage.
@@ -105,6 +106,6 @@ func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 }
 
 // AwaitBacklog returns when a worker may take the next job from a connector's backlog.
-func (a *Activities) AwaitBacklog(ctx context.Context, connector string) error {
-	return a.breakers.Of(connector).Wait(ctx)
+func (a *Activities) AwaitBacklog(ctx context.Context, name string) error {
+	return a.breakers.Of(name).Wait(ctx)
 }

@@ -28,7 +28,7 @@ type effects struct {
 func (e effects) Log(j *job.Job, line string) { e.Logger.Info(line, "job", j.ID) }
 
 func (e effects) Emit(ctx context.Context, emission interp.Emission) (any, error) {
-	return e.Starter.Emit(ctx, emission)
+	return e.Intake.Emit(ctx, emission)
 }
 
 func (e effects) startOptions(target job.Target) client.StartWorkflowOptions {

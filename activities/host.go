@@ -59,8 +59,8 @@ func (h *host) Moved(ctx context.Context, id string) (bool, error) { return h.St
 
 func (h *host) MayBegin() bool { return h.Store.Open(h.task.Spec.Queue, 0) }
 
-func (h *host) BackSince(connector string, at time.Time) bool {
-	return h.breakers.Of(connector).BackSince(at)
+func (h *host) BackSince(name string, at time.Time) bool {
+	return h.breakers.Of(name).BackSince(at)
 }
 
 // Admit counts a sequence against the process's memory. Those of a shared workflow wait for room, as one
@@ -102,7 +102,7 @@ func (s stepper) Advance(ctx context.Context) (err error) {
 	defer func() {
 		logger, state := s.host.Logger, &s.job.State
 		if cause := recover(); cause != nil {
-			logger.Error("a step panicked", "job", s.job.ID, "panic", s.host.Config.Get().Secrets.Hide(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			logger.Error("a step panicked", "job", s.job.ID, "panic", s.host.Live.Get().Secrets.Hide(fmt.Sprint(cause)), "stack", string(debug.Stack()))
 			state.Break("the hub failed on this step; its log has the cause")
 		}
 		switch failure := state.Failure(); {

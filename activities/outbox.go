@@ -15,8 +15,8 @@ const commitsAtOnce = 8
 
 type commitSlots struct{ byConnector sync.Map }
 
-func (c *commitSlots) of(connector string) *semaphore.Weighted {
-	slots, _ := c.byConnector.LoadOrStore(connector, semaphore.NewWeighted(commitsAtOnce))
+func (c *commitSlots) of(name string) *semaphore.Weighted {
+	slots, _ := c.byConnector.LoadOrStore(name, semaphore.NewWeighted(commitsAtOnce))
 	return slots.(*semaphore.Weighted)
 }
 
@@ -27,5 +27,5 @@ func (e effects) Commit(ctx context.Context, from *job.Job, calls []job.QueuedCa
 		return err
 	}
 	defer slots.Release(1)
-	return e.Starter.Commit(ctx, from, e.task.Spec.Queue, calls)
+	return e.Intake.Commit(ctx, from, e.task.Spec.Queue, calls)
 }

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	errandsAtOnce = 16
-	// grantTimeout is short because the whole queue waits for its errand, and a check mends a lost grant.
+	grantsAtOnce = 16
+	// grantTimeout is short because the whole queue waits for its queueWork, and a check mends a lost grant.
 	grantTimeout = 5 * time.Second
 )
 
-// errand is one WorkForQueue activity.
-type errand struct {
+// queueWork is one WorkForQueue activity.
+type queueWork struct {
 	*Activities
 	queue job.QueueRef
 
@@ -36,9 +36,9 @@ func (a *Activities) WorkForQueue(ctx context.Context, input job.Payload) error 
 	if err != nil {
 		return err
 	}
-	e := &errand{Activities: a, queue: todo.Queue}
+	e := &queueWork{Activities: a, queue: todo.Queue}
 	var work errgroup.Group
-	work.SetLimit(errandsAtOnce)
+	work.SetLimit(grantsAtOnce)
 	for _, grant := range todo.Grants {
 		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.deliver(ctx, grant) }))
 	}
@@ -56,7 +56,7 @@ func (a *Activities) WorkForQueue(ctx context.Context, input job.Payload) error 
 }
 
 // mending wraps work whose failure the queue's next check makes good.
-func (e *errand) mending(ctx context.Context, do func(context.Context) error) func() error {
+func (e *queueWork) mending(ctx context.Context, do func(context.Context) error) func() error {
 	return func() error {
 		ctx, cancel := context.WithTimeout(ctx, grantTimeout)
 		defer cancel()
@@ -67,7 +67,7 @@ func (e *errand) mending(ctx context.Context, do func(context.Context) error) fu
 	}
 }
 
-func (e *errand) deliver(ctx context.Context, grant job.Grant) error {
+func (e *queueWork) deliver(ctx context.Context, grant job.Grant) error {
 	if err := e.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant); !store.NotFound(err) {
 		return err
 	}
@@ -76,7 +76,7 @@ func (e *errand) deliver(ctx context.Context, grant job.Grant) error {
 
 // check looks after jobs that were granted a turn. It sends the grant again where that may have
 // been lost, and tells the queue of jobs that have ended without saying so.
-func (e *errand) check(ctx context.Context, grant job.Grant) error {
+func (e *queueWork) check(ctx context.Context, grant job.Grant) error {
 	left := map[string]bool{}
 	for _, id := range slices.Concat(grant.Sequences...) {
 		var err error
@@ -103,7 +103,7 @@ func (e *errand) check(ctx context.Context, grant job.Grant) error {
 }
 
 // checkOwn is check for a job in a workflow of its own, and reports whether the job is in one.
-func (e *errand) checkOwn(ctx context.Context, id string, turn int64) (bool, error) {
+func (e *queueWork) checkOwn(ctx context.Context, id string, turn int64) (bool, error) {
 	description, err := e.Store.Client.DescribeWorkflowExecution(ctx, id, "")
 	if store.NotFound(err) && job.IsMember(id) {
 		return false, nil
@@ -123,14 +123,14 @@ func (e *errand) checkOwn(ctx context.Context, id string, turn int64) (bool, err
 	return true, nil
 }
 
-func (e *errand) forget(jobs ...string) {
+func (e *queueWork) forget(jobs ...string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.gone = append(e.gone, jobs...)
 }
 
 // turnPages goes in order, as a lane takes its pages only in order.
-func (e *errand) turnPages(ctx context.Context, todo job.QueueWork) error {
+func (e *queueWork) turnPages(ctx context.Context, todo job.QueueWork) error {
 	for _, page := range todo.Discard {
 		if err := e.Store.Signal(ctx, page.ID, job.DiscardSignal, nil); err != nil && !store.NotFound(err) {
 			return err

@@ -7,16 +7,16 @@ import (
 )
 
 // addConsole serves the console's pages. They only read: their buttons call the admin API.
-func (s *Server) addConsole(admin gin.IRoutes) {
-	pages := &console.Console{Hub: s.Hub, UI: s.UI, Ready: s.ready}
+func (s *Server) addConsole(routes gin.IRoutes) {
+	pages := &console.Console{Hub: s.core(), UI: s.UI, Ready: s.ready}
 	serve := func(c *gin.Context) {
 		viewer := console.Viewer{Name: c.GetString(callerKey), ReadOnly: c.GetBool(readOnlyKey)}
 		if err := pages.Serve(c.Writer, c.Request, viewer); err != nil {
-			status, detail := s.explain(c, err)
+			status, detail := s.requests().Explain(c, err)
 			pages.Fail(c.Writer, viewer, status, detail)
 		}
 	}
-	admin.GET("/", serve)
-	admin.GET(console.Prefix, serve)
-	admin.GET(console.Prefix+"/*page", serve)
+	routes.GET("/", serve)
+	routes.GET(console.Prefix, serve)
+	routes.GET(console.Prefix+"/*page", serve)
 }

@@ -5,16 +5,17 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/undercover/undercover/internal/web/inbound"
 	"github.com/undercover/undercover/starter"
 )
 
 // runIntegration starts a run, and answers as for an event.
 func (s *Server) runIntegration(c *gin.Context) error {
-	wait, err := waitParameter(c)
+	wait, err := inbound.WaitParameter(c)
 	if err != nil {
 		return err
 	}
-	if err := s.room(); err != nil {
+	if err := s.requests().CheckRoom(); err != nil {
 		return err
 	}
 	var request starter.IntegrationRequest
@@ -23,9 +24,9 @@ func (s *Server) runIntegration(c *gin.Context) error {
 	}
 	request.Key = strings.Trim(c.GetHeader("Idempotency-Key"), `"`)
 	request.Caller = c.GetString(callerKey)
-	receipts, err := s.Hub.RunIntegration(c.Request.Context(), c.Param("name"), request)
+	receipts, err := s.core().RunIntegration(c.Request.Context(), c.Param("name"), request)
 	if err == nil {
-		s.answerJobs(c, receipts, wait)
+		s.requests().AnswerJobs(c, receipts, wait)
 	}
 	return err
 }

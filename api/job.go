@@ -10,6 +10,9 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/hub/admin"
+	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/web/inbound"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -27,22 +30,22 @@ type BulkRequeueOptions struct {
 // answerWith writes a result, unless there is an error to answer instead.
 func answerWith[T any](c *gin.Context, result T, err error) error {
 	if err == nil {
-		writeJSON(c, http.StatusOK, result)
+		inbound.WriteJSON(c, http.StatusOK, result)
 	}
 	return err
 }
 
 func (s *Server) listJobs(c *gin.Context) error {
-	filter, err := starter.ParseFilter(c.Request.URL.Query())
+	filter, err := admin.ParseFilter(c.Request.URL.Query())
 	if err != nil {
 		return err
 	}
-	result, err := s.Hub.Jobs(c.Request.Context(), filter)
+	result, err := s.core().Jobs(c.Request.Context(), filter)
 	return answerWith(c, result, err)
 }
 
 func (s *Server) showJob(c *gin.Context) error {
-	result, err := s.Hub.Job(c.Request.Context(), c.Param("id"))
+	result, err := s.core().Job(c.Request.Context(), c.Param("id"))
 	return answerWith(c, result, err)
 }
 
@@ -55,14 +58,14 @@ func (s *Server) requeueJob(c *gin.Context) error {
 	if err := s.readOptions(c, &options, "restart", "input"); err != nil {
 		return err
 	}
-	status, err := s.Hub.Requeue(c.Request.Context(), c.Param("id"), options)
+	status, err := s.core().Requeue(c.Request.Context(), c.Param("id"), options)
 	return answerWith(c, Changed{c.Param("id"), status}, err)
 }
 
 func (s *Server) removeJob(c *gin.Context) error {
 	seen, err := seenParameters(c)
 	if err == nil {
-		err = s.Hub.RemoveSeen(c.Request.Context(), c.Param("id"), seen)
+		err = s.core().Remove(c.Request.Context(), c.Param("id"), seen)
 	}
 	return answerWith(c, Changed{c.Param("id"), job.Removed}, err)
 }
@@ -71,7 +74,7 @@ func (s *Server) removeJob(c *gin.Context) error {
 func seenParameters(c *gin.Context) (seen starter.Seen, err error) {
 	seen.Status = starter.Status(c.Query("status"))
 	if text := c.Query("seen"); text != "" && seen.At.UnmarshalText([]byte(text)) != nil {
-		err = starter.Refuse(starter.Unreadable, "seen must be a time such as 2027-01-31T09:00:00Z, not %q.", text)
+		err = refusal.New(refusal.Unreadable, "seen must be a time such as 2027-01-31T09:00:00Z, not %q.", text)
 	}
 	return seen, err
 }
@@ -85,7 +88,7 @@ func (s *Server) requeueJobs(c *gin.Context) error {
 	if err := s.readOptions(c, &options, "restart"); err != nil {
 		return err
 	}
-	result, err := s.Hub.RequeueAll(c.Request.Context(), filter, options.Restart)
+	result, err := s.core().RequeueAll(c.Request.Context(), filter, options.Restart)
 	return answerWith(c, result, err)
 }
 
@@ -94,7 +97,7 @@ func (s *Server) removeJobs(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := s.Hub.RemoveAll(c.Request.Context(), filter)
+	result, err := s.core().RemoveAll(c.Request.Context(), filter)
 	return answerWith(c, result, err)
 }
 
@@ -103,12 +106,12 @@ func bulkFilter(c *gin.Context) (starter.Filter, error) {
 	query := c.Request.URL.Query()
 	for name := range query {
 		if query.Get(name) == "" {
-			return starter.Filter{}, starter.Refuse(starter.Unreadable, "The filter %q is empty. Give it a value, or leave it out.", name)
+			return starter.Filter{}, refusal.New(refusal.Unreadable, "The filter %q is empty. Give it a value, or leave it out.", name)
 		}
 	}
-	filter, err := starter.ParseFilter(query)
+	filter, err := admin.ParseFilter(query)
 	if err == nil && (filter.Limit != 0 || filter.Next != "") {
-		err = starter.Refuse(starter.Unreadable, "A bulk action takes every job that matches, so it has no limit or next.")
+		err = refusal.New(refusal.Unreadable, "A bulk action takes every job that matches, so it has no limit or next.")
 	}
 	return filter, err
 }
@@ -116,25 +119,25 @@ func bulkFilter(c *gin.Context) (starter.Filter, error) {
 // readOptions reads an optional JSON object that may have only the given keys. To ignore a
 // misspelt one would do other than was meant, such as export every record for a mistyped `ids`.
 func (s *Server) readOptions(c *gin.Context, options any, keys ...string) error {
-	data, release, err := s.readBody(c, true)
+	data, release, err := s.requests().ReadBody(c, true)
 	defer release()
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return err
 	}
 	parsed, err := value.ParseJSON(data)
 	if err != nil {
-		return starter.Refuse(starter.Unreadable, "The body isn't valid JSON: %v.", err)
+		return refusal.New(refusal.Unreadable, "The body isn't valid JSON: %v.", err)
 	}
 	fields, isObject := parsed.(*value.Object)
 	if !isObject {
-		return starter.Refuse(starter.Unreadable, "The body must be a JSON object, not %s.", value.Kind(parsed))
+		return refusal.New(refusal.Unreadable, "The body must be a JSON object, not %s.", value.Kind(parsed))
 	}
 	for key, v := range fields.All() {
 		if !slices.Contains(keys, key) {
-			return starter.Refuse(starter.Unreadable, "The body has no key %q.%s", key, suggest.Hint(key, keys))
+			return refusal.New(refusal.Unreadable, "The body has no key %q.%s", key, suggest.Hint(key, keys))
 		}
 		if job.Unmarshal(value.JSON(value.NewObject(key, v)), options) != nil {
-			return starter.Refuse(starter.Unreadable, "%s can't be %s.", key, value.Kind(v))
+			return refusal.New(refusal.Unreadable, "%s can't be %s.", key, value.Kind(v))
 		}
 	}
 	return nil

@@ -51,15 +51,15 @@ func (s *Server) metrics(c *gin.Context) {
 	err := errors.Join(s.gaugeQueues(ctx, gauges), s.gaugeOrphans(ctx, gauges))
 	gauges.NewGauge(prometheus.GaugeOpts{
 		Name: "undercover_config_refused", Help: "1 while this process has refused the config's files, and serves an older config.",
-	}).Set(flag(!s.Hub.ConfigStatus().Refused.IsZero()))
+	}).Set(flag(!s.core().ConfigStatus().Refused.IsZero()))
 	gauges.NewGauge(prometheus.GaugeOpts{
 		Name: "undercover_temporal_up", Help: "1 if Temporal answered this scrape. With 0, the gauges that come from it are left out.",
 	}).Set(flag(err == nil))
-	promhttp.HandlerFor(prometheus.Gatherers{observe.Metrics(s.Hub.Config()), standing}, promhttp.HandlerOpts{}).ServeHTTP(c.Writer, c.Request)
+	promhttp.HandlerFor(prometheus.Gatherers{observe.Metrics(s.core().Config()), standing}, promhttp.HandlerOpts{}).ServeHTTP(c.Writer, c.Request)
 }
 
 func (s *Server) gaugeQueues(ctx context.Context, gauges promauto.Factory) error {
-	queues, err := s.Hub.Queues(ctx)
+	queues, err := s.core().Queues(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s *Server) gaugeQueues(ctx context.Context, gauges promauto.Factory) error
 }
 
 func (s *Server) gaugeOrphans(ctx context.Context, gauges promauto.Factory) error {
-	orphans, err := s.Hub.Orphans(ctx)
+	orphans, err := s.core().Orphans(ctx)
 	gauge := gauges.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "undercover_jobs_orphaned", Help: "Open jobs that name something which has left the config.",
 	}, []string{"kind", "name"})

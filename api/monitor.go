@@ -7,7 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/refusal"
 )
 
 // readyTimeout is how long Temporal may take to answer before the process counts as not ready.
@@ -28,14 +28,14 @@ func (s *Server) monitor() *gin.Engine {
 // ready returns why an event that came now couldn't be stored, or nil if it could.
 func (s *Server) ready(ctx context.Context) error {
 	if s.Stopping != nil && s.Stopping.Err() != nil {
-		return starter.Refuse(starter.Unavailable, "The hub is stopping.")
+		return refusal.New(refusal.Unavailable, "The hub is stopping.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
 	// Temporal's own health check passes while its database is down. A workflow that never exists is in no cache.
-	if _, err := s.Hub.Parts().Store.Exists(ctx, s.Hub.TaskQueue()+"/ready"); err != nil {
-		s.Hub.Parts().Logger.Debug("not ready", "error", err)
-		return starter.Refuse(starter.Unavailable, "Temporal or its database can't be reached.")
+	if _, err := s.core().Store.Exists(ctx, s.core().TaskQueue()+"/ready"); err != nil {
+		s.core().Logger.Debug("not ready", "error", err)
+		return refusal.New(refusal.Unavailable, "Temporal or its database can't be reached.")
 	}
-	return s.room()
+	return s.requests().CheckRoom()
 }

@@ -10,17 +10,19 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/stretchr/testify/require"
 
+	"github.com/undercover/undercover/internal/hub"
+	"github.com/undercover/undercover/internal/hub/admin"
 	"github.com/undercover/undercover/internal/web/console"
 	"github.com/undercover/undercover/internal/web/openapi"
 	"github.com/undercover/undercover/starter"
 )
 
 func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
-	server := &Server{}
+	server := &Server{Hub: (*starter.Starter)(new(hub.Hub).Handle())}
 	for name, listener := range map[string]struct {
 		handler http.Handler
 		api     openapi.API
-	}{"admin": {server.Admin(), adminAPI}, "inbound": {server.Inbound(), inboundAPI}} {
+	}{"admin": {server.Admin(), adminAPI}, "inbound": {server.Inbound(), inboundAPI()}} {
 		t.Run(name, func(t *testing.T) {
 			var document struct {
 				Paths map[string]map[string]struct{ OperationID string }
@@ -55,5 +57,5 @@ func TestOpenAPIHasEveryFilter(t *testing.T) {
 	for _, parameter := range pagedFilters {
 		names = append(names, parameter.Name)
 	}
-	require.ElementsMatch(t, starter.FilterParameters, names)
+	require.ElementsMatch(t, admin.FilterParameters, names)
 }

@@ -18,14 +18,14 @@ type QueueChanged struct {
 }
 
 func (s *Server) listQueues(c *gin.Context) error {
-	queues, err := s.Hub.Queues(c.Request.Context())
+	queues, err := s.core().Queues(c.Request.Context())
 	return answerWith(c, QueueList{queues}, err)
 }
 
 func (s *Server) pauseQueue(c *gin.Context) error {
-	return answerWith(c, QueueChanged{c.Param("name"), true}, s.Hub.Pause(c.Request.Context(), c.Param("name")))
+	return answerWith(c, QueueChanged{c.Param("name"), true}, s.core().Pause(c.Request.Context(), c.Param("name")))
 }
 
 func (s *Server) resumeQueue(c *gin.Context) error {
-	return answerWith(c, QueueChanged{c.Param("name"), false}, s.Hub.Resume(c.Request.Context(), c.Param("name")))
+	return answerWith(c, QueueChanged{c.Param("name"), false}, s.core().Resume(c.Request.Context(), c.Param("name")))
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/undercover/undercover/internal/data/suggest"
+	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/web/inbound"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -14,17 +16,17 @@ import (
 func (s *Server) backfill(c *gin.Context) error {
 	for name := range c.Request.URL.Query() {
 		if name != "from" && name != "to" {
-			return starter.Refuse(starter.Unreadable, "A backfill has no parameter %q.%s", name, suggest.Hint(name, []string{"from", "to"}))
+			return refusal.New(refusal.Unreadable, "A backfill has no parameter %q.%s", name, suggest.Hint(name, []string{"from", "to"}))
 		}
 	}
-	if err := s.room(); err != nil {
+	if err := s.requests().CheckRoom(); err != nil {
 		return err
 	}
-	receipts, err := s.Hub.Backfill(c.Request.Context(), c.Param("name"), starter.Backfill{
+	receipts, err := s.core().Ticks.Backfill(c.Request.Context(), c.Param("name"), starter.Backfill{
 		From: c.Query("from"), To: c.Query("to"), Key: strings.Trim(c.GetHeader("Idempotency-Key"), `"`), Caller: c.GetString(callerKey),
 	})
 	if err == nil {
-		writeJobs(c, receipts, false)
+		inbound.WriteJobs(c, receipts, false)
 	}
 	return err
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
+	hubs "github.com/undercover/undercover/internal/hub"
 	"github.com/undercover/undercover/internal/hub/store"
 	"github.com/undercover/undercover/internal/test/hubtest"
+	schedules "github.com/undercover/undercover/internal/trigger/schedule"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -221,7 +223,7 @@ func TestTheLatestMissedTickRunsOnce(t *testing.T) {
 	hub := hubtest.New(t, "agents: {idle: {output: 1}}", "RECEIVER", receiver.URL).Serve("--no-schedules")
 	c := hub.Client()
 
-	// schedule adds agents with three ticks that are about to come, and has a Go client write their schedules.
+	// schedule adds agents with three ticks that are about to come, and has a hub with no worker write their schedules.
 	text := receiverConfig + "agents:\n"
 	schedule := func(names ...string) (first time.Time) {
 		first = time.Now().Add(scheduleLead()).Truncate(time.Second).UTC()
@@ -232,7 +234,9 @@ func TestTheLatestMissedTickRunsOnce(t *testing.T) {
 		hub.WriteFile("undercover.yaml", text)
 		cfg, err := config.LoadWithoutSecrets(filepath.Join(hub.Dir, "undercover.yaml"))
 		require.NoError(t, err)
-		writer, err := starter.New(t.Context(), c, cfg, starter.Options{})
+		writer, err := hubs.New(t.Context(), c, cfg, hubs.Options{})
+		require.NoError(t, err)
+		_, err = writer.Serve(t.Context(), hubs.Duties{})
 		require.NoError(t, err)
 		defer writer.Close()
 		for _, name := range names {
@@ -253,7 +257,7 @@ func TestTheLatestMissedTickRunsOnce(t *testing.T) {
 	hub.Kill()
 	require.Empty(t, receiver.Calls())
 
-	awaitTime(t, down.Add(3*time.Second+store.CatchupWindow))
+	awaitTime(t, down.Add(3*time.Second+schedules.CatchupWindow))
 	hub.Args = nil
 	hub.Serve()
 	awaitTicks(t, receiver, "unattended", 1)

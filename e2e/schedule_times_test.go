@@ -13,9 +13,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"pgregory.net/rapid"
 
+	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/test/hubtest"
+	"github.com/undercover/undercover/internal/trigger/schedule"
 	"github.com/undercover/undercover/internal/trigger/schedule/timetable"
-	"github.com/undercover/undercover/starter"
 )
 
 // knownTicks gives, for a schedule, all of its ticks from the first listed to the last.
@@ -143,11 +144,11 @@ func matchingTimes(t *testing.T, c client.Client, agent string, from, to time.Ti
 
 func TestServerMatchesSchedulesAtTheRightInstants(t *testing.T) {
 	t.Parallel()
-	want, config := map[string][]time.Time{}, "agents:\n"
+	want, text := map[string][]time.Time{}, "agents:\n"
 	add := func(schedule string, ticks []time.Time) {
 		name := fmt.Sprint("agent-", len(want))
 		want[name] = ticks
-		config += fmt.Sprintf("  %s: {output: 1, schedule: %s}\n", name, schedule)
+		text += fmt.Sprintf("  %s: {output: 1, schedule: %s}\n", name, schedule)
 	}
 	for schedule, texts := range knownTicks {
 		var ticks []time.Time
@@ -165,18 +166,18 @@ func TestServerMatchesSchedulesAtTheRightInstants(t *testing.T) {
 		year := time.Date(d.Year, 1, 1, 0, 0, 0, 0, time.UTC)
 		add(d.yaml(), d.ticks(t, year, year.AddDate(1, 0, 0)))
 	}
-	hub := hubtest.Start(t, config)
-	cfg, err := starter.LoadConfig(hub.Dir + "/undercover.yaml")
+	hub := hubtest.Start(t, text)
+	cfg, err := config.Load(hub.Dir + "/undercover.yaml")
 	require.NoError(t, err)
 
 	c := hub.Client()
 	for name, ticks := range want {
-		schedule, first, last := cfg.Agents[name].Schedule, ticks[0], ticks[len(ticks)-1]
-		require.Equal(t, ticks, matchingTimes(t, c, name, first, last), "the server, for %s", schedule.Describe())
-		table := timetable.Of(schedule)
-		require.Equal(t, ticks, table.Coming(first.Add(-time.Second), len(ticks)), "the hub, for %s", schedule.Describe())
+		times, first, last := schedule.Of(cfg.Agents[name]), ticks[0], ticks[len(ticks)-1]
+		require.Equal(t, ticks, matchingTimes(t, c, name, first, last), "the server, for %s", times.Describe())
+		table := timetable.Of(times)
+		require.Equal(t, ticks, table.Coming(first.Add(-time.Second), len(ticks)), "the hub, for %s", times.Describe())
 		for i := 1; i < len(ticks); i += 5 {
-			require.Equal(t, ticks[i-1], table.Latest(ticks[i].Add(-time.Second)), schedule.Describe())
+			require.Equal(t, ticks[i-1], table.Latest(ticks[i].Add(-time.Second)), times.Describe())
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (b *backlogs) start(a *activities.Activities, options sdkworker.Options) {
 		Identity: options.Identity, WorkerStopTimeout: options.WorkerStopTimeout,
 		DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: backlogPollers,
 	}
-	for name := range a.Config.Get().Connectors {
+	for name := range a.Config().Connectors {
 		b.serve(name)
 	}
 }
@@ -50,7 +50,7 @@ func (b *backlogs) serve(connector string) {
 	}
 	a, options := b.activities, b.options
 	size := fewestBacklogSlots
-	if c := a.Config.Get().Connectors[connector]; c != nil {
+	if c := a.Config().Connectors[connector]; c != nil {
 		size = min(max(size, 2*c.Concurrency), mostBacklogSlots)
 	}
 	// These fail only on a size below 1.

@@ -22,16 +22,20 @@ import (
 
 	"github.com/undercover/undercover/activities"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub"
 	"github.com/undercover/undercover/internal/upgrade"
 	"github.com/undercover/undercover/starter"
 	"github.com/undercover/undercover/workflows"
 )
 
 // Plugin is the SDK worker plugin that runs a hub's jobs. Beside the worker that it is added to, it
-// runs one with a single slot for each sync queue.
+// runs one with a single slot for each sync queue. While that worker runs, the plugin also does the rest of
+// what `undercover serve` does, but for listening: it keeps queues and schedules, and consumes from brokers.
 type Plugin struct {
 	sdkworker.PluginBase
-	hub        *starter.Starter
+	hub *hub.Hub
+	// serves is set if the plugin has begun the hub's background work, and so must end it.
+	serves     bool
 	activities *activities.Activities
 
 	// options are those of the sync queues' workers.
@@ -42,11 +46,9 @@ type Plugin struct {
 }
 
 // NewPlugin makes a plugin for one worker, which must poll hub.TaskQueue().
-func NewPlugin(hub *starter.Starter) *Plugin {
-	parts := hub.Parts()
-	return &Plugin{hub: hub, activities: &activities.Activities{
-		Config: parts.Config, Store: parts.Store, Load: parts.Load, Logger: parts.Logger, Starter: hub,
-	}}
+func NewPlugin(client *starter.Starter) *Plugin {
+	h := (*hub.Handle)(client).Hub()
+	return &Plugin{hub: h, activities: &activities.Activities{Hub: h}}
 }
 
 // Name implements the SDK's interface.
@@ -86,9 +88,14 @@ func (p *Plugin) ConfigureWorker(_ context.Context, options sdkworker.PluginConf
 func (p *Plugin) StartWorker(ctx context.Context, options sdkworker.PluginStartWorkerOptions,
 	next func(context.Context, sdkworker.PluginStartWorkerOptions) error,
 ) error {
+	var err error
+	if p.serves, err = p.hub.Serve(ctx, hub.Duties{Receives: true}); err != nil {
+		return err
+	}
 	p.register(options.WorkerRegistry)
 	p.backlogs.start(p.activities, p.options)
 	if err := next(ctx, options); err != nil {
+		p.stopServing()
 		p.backlogs.stop(new(sync.WaitGroup))
 		return err
 	}
@@ -100,6 +107,7 @@ func (p *Plugin) StartWorker(ctx context.Context, options sdkworker.PluginStartW
 func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWorkerOptions,
 	next func(context.Context, sdkworker.PluginStopWorkerOptions),
 ) {
+	p.stopServing()
 	var stopping sync.WaitGroup
 	p.backlogs.stop(&stopping)
 	if p.stopSync != nil {
@@ -108,6 +116,12 @@ func (p *Plugin) StopWorker(ctx context.Context, options sdkworker.PluginStopWor
 	next(ctx, options)
 	stopping.Wait()
 	p.activities.Close()
+}
+
+func (p *Plugin) stopServing() {
+	if p.serves {
+		p.hub.Close()
+	}
 }
 
 // ReplayWorkflow implements the SDK's interface.

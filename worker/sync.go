@@ -39,12 +39,11 @@ func (p *Plugin) serveSyncQueues(ctx context.Context) (stop func()) {
 
 func (s *syncWorkers) keep(ctx context.Context) {
 	defer s.stopAll()
-	parts := s.hub.Parts()
 	for pause, failing := firstLook, false; ; {
-		reloaded := parts.Reloaded()
+		reloaded := s.hub.Live.Changed()
 		err := s.startMissing(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			parts.Logger.Warn("can't start the workers of all sync queues yet", "error", err)
+			s.hub.Logger.Warn("can't start the workers of all sync queues yet", "error", err)
 		}
 		failing = err != nil
 		if failing {

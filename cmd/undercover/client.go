@@ -11,9 +11,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/data/value"
+	"github.com/undercover/undercover/internal/web/inbound"
 )
 
 // request is one call to a running hub.
@@ -65,7 +65,7 @@ func (s *settings) do(ctx context.Context, r request) (answer, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	var problem api.Problem
+	var problem inbound.Problem
 	if response.Header.Get("Content-Type") == "application/problem+json" && job.Unmarshal(body, &problem) == nil {
 		err = errors.New(printable(problem.Detail))
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/web/inbound"
 	"github.com/undercover/undercover/starter"
 )
 
@@ -35,7 +35,7 @@ func integrationsCommand(s *settings) *cobra.Command {
 			return err
 		}
 		path := "/integrations/" + url.PathEscape(args[0]) + "/run"
-		accepted, err := admin[api.Accepted](cmd.Context(), s, http.MethodPost, path, job.Marshal(request))
+		accepted, err := admin[inbound.Accepted](cmd.Context(), s, http.MethodPost, path, job.Marshal(request))
 		if err != nil || *detach {
 			return show(out, accepted, err, out.receipts)
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/data/wire"
+	"github.com/undercover/undercover/internal/web/inbound"
 )
 
 // typeByExtension gives the content type of a file whose first bytes wouldn't.
@@ -73,7 +73,7 @@ func (f *eventFlags) send(cmd *cobra.Command, s *settings, out *output, r reques
 	if err != nil {
 		return err
 	}
-	var accepted api.Accepted
+	var accepted inbound.Accepted
 	if job.Unmarshal(got.body, &accepted) != nil || accepted.Jobs == nil {
 		// It is the agent's own reply or ack.
 		out.printf("%s\n", strings.TrimSuffix(string(got.body), "\n"))
@@ -91,7 +91,7 @@ func (f *eventFlags) send(cmd *cobra.Command, s *settings, out *output, r reques
 	return nil
 }
 
-func (o *output) receipts(accepted api.Accepted) {
+func (o *output) receipts(accepted inbound.Accepted) {
 	if len(accepted.Jobs) == 0 {
 		o.printf("No job: no agent's `if` was true for the event.\n")
 		return

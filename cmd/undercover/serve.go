@@ -17,6 +17,7 @@ import (
 
 	"github.com/undercover/undercover/api"
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/hub"
 	"github.com/undercover/undercover/starter"
 	"github.com/undercover/undercover/worker"
 )
@@ -86,35 +87,38 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	hub, err := starter.New(ctx, temporal.client, cfg, starter.Options{
+	h, err := hub.New(ctx, temporal.client, cfg, hub.Options{
 		Namespace: temporal.namespace, TaskQueue: p.TaskQueue, NoSchedules: p.noSchedules, Logger: p.logger,
 	})
+	if err == nil {
+		_, err = h.Serve(ctx, hub.Duties{Receives: ports.inbound != nil, Room: temporal.room})
+	}
 	if err != nil {
 		return err
 	}
-	p.onStop(hub.Close)
+	defer h.Close() // before the listeners and the worker, so that no more events are fetched
+	public := (*starter.Starter)(h.Handle())
 	if p.only != "api" {
-		if err := p.work(temporal, hub); err != nil {
+		if err := p.work(temporal, public); err != nil {
 			return err
 		}
 	}
-	server := &api.Server{Hub: hub, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
+	server := &api.Server{Hub: public, Room: temporal.room, UI: temporal.ui, Stopping: ctx}
 	if ports.inbound != nil {
 		p.listen(ports.admin, server.Admin())
 		p.listen(ports.inbound, server.Inbound())
-		p.consume(ctx, hub, temporal.room)
-	} else if err := p.monitor(ctx, server); err != nil {
+	} else if err := p.monitor(ctx, cfg, server); err != nil {
 		return err
 	}
 	printBanner(out, cfg, ports, temporal)
-	return p.follow(ctx, hub, watcher, hangups, ports)
+	return p.follow(ctx, h, watcher, hangups, ports)
 }
 
 // lookEvery is how often the config's files are looked at. A change loads at the second look.
 const lookEvery = 250 * time.Millisecond
 
 // follow reloads the config when it changes or a SIGHUP comes, until the process is to stop.
-func (p *process) follow(ctx context.Context, hub *starter.Starter, watcher *config.Watcher, hangups <-chan os.Signal, bound ports) error {
+func (p *process) follow(ctx context.Context, h *hub.Hub, watcher *config.Watcher, hangups <-chan os.Signal, bound ports) error {
 	load := func() (*config.Config, error) {
 		cfg, err := watcher.Load()
 		if err != nil {
@@ -131,19 +135,19 @@ func (p *process) follow(ctx context.Context, hub *starter.Starter, watcher *con
 		case err := <-p.failed:
 			return err
 		case <-hangups:
-			_ = hub.Reload(ctx, load)
+			_ = h.Reload(ctx, load)
 		case <-looks:
 			if watcher.Changed() {
-				_ = hub.Reload(ctx, load)
+				_ = h.Reload(ctx, load)
 			}
 		}
 	}
 }
 
-func (p *process) work(temporal *connection, hub *starter.Starter) error {
+func (p *process) work(temporal *connection, public *starter.Starter) error {
 	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows)
-	w := sdkworker.New(temporal.client, hub.TaskQueue(), sdkworker.Options{
-		Plugins:                          []sdkworker.Plugin{worker.NewPlugin(hub)},
+	w := sdkworker.New(temporal.client, public.TaskQueue(), sdkworker.Options{
+		Plugins:                          []sdkworker.Plugin{worker.NewPlugin(public)},
 		MaxConcurrentWorkflowTaskPollers: 8,
 		MaxConcurrentActivityTaskPollers: 4,
 		OnFatalError:                     p.fail,

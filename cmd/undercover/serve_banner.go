@@ -12,7 +12,7 @@ import (
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/data/wire"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/intake"
 )
 
 // printBanner says where everything is, in one write, so that it is never seen in part.
@@ -43,10 +43,7 @@ func curlLine(cfg *config.Config, bound ports) string {
 		if a == nil || caller != nil && caller.Verifier != nil {
 			continue
 		}
-		path := "/events/" + url.PathEscape(a.Message)
-		if a.Kind == "http" {
-			path = "/http/" + url.PathEscape(a.HTTP)
-		}
+		path := a.Trigger.(config.RequestTrigger).Endpoint().Path
 		return curlTo(bound.inbound, path+"?wait=5s") + curlLogin(caller) + " -d " + shellWord(value.Text(a.Sample()))
 	}
 	return curlTo(bound.admin, "/readyz")
@@ -92,7 +89,7 @@ func curlTo(listener net.Listener, path string) string {
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func takesSample(a *config.Agent) bool {
-	arrival, err := starter.NewArrival(wire.JSONType, value.JSON(a.Sample()))
+	arrival, err := intake.NewArrival(wire.JSONType, value.JSON(a.Sample()))
 	if err != nil {
 		return false
 	}

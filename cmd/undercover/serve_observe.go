@@ -16,6 +16,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/undercover/undercover/api"
+	"github.com/undercover/undercover/internal/config"
 )
 
 // flushTimeout is how long a process that stops waits for the collector to take its last spans.
@@ -82,7 +83,7 @@ func (r reporting) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpa
 
 // monitor serves health and metrics for a process that has no admin listener. It never takes the
 // default address, which an API process on the same machine needs.
-func (p *process) monitor(ctx context.Context, server *api.Server) (err error) {
+func (p *process) monitor(ctx context.Context, cfg *config.Config, server *api.Server) (err error) {
 	const variable = "UNDERCOVER_ADMIN_LISTEN"
 	if os.Getenv(variable) == "" {
 		return nil
@@ -91,7 +92,7 @@ func (p *process) monitor(ctx context.Context, server *api.Server) (err error) {
 	if bound.admin, err = p.bindOne(ctx, variable, p.AdminListen); err != nil {
 		return err
 	}
-	if err := bound.guardedBy(server.Hub.Config()); err != nil {
+	if err := bound.guardedBy(cfg); err != nil {
 		return err
 	}
 	p.monitored = bound

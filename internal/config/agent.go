@@ -13,7 +13,6 @@ const defaultKeep = 24 * time.Hour
 // Agent binds one trigger to a service, on a queue.
 type Agent struct {
 	Named
-	Trigger
 	Enabled *bool     `json:"enabled" doc:"With false, its events are refused. Default true."`
 	Roles   []string  `json:"roles" doc:"A caller needs one of these to start it."`
 	Public  bool      `json:"public" doc:"Lets anyone start it, though the config has callers."`
@@ -30,6 +29,11 @@ type Agent struct {
 	Keep      job.Duration `json:"keep" doc:"How long a correlated message is kept for waits that begin later. Default 24h."`
 	Suppress  *Suppress    `json:"suppress" doc:"Drops events like one that was let through a short time before."`
 
+	// Kind is the key that gives its Trigger.
+	Kind    string  `json:"-"`
+	Trigger Trigger `json:"-"`
+	// Forwards is set by a trigger that hands its events to other agents. It is then all that this one runs.
+	Forwards *Plan `json:"-"`
 	// Plan is what its jobs carry.
 	Plan *Plan `json:"-"`
 }
@@ -44,7 +48,8 @@ type Suppress struct {
 // IsEnabled reports whether the agent takes events.
 func (a *Agent) IsEnabled() bool { return a.Enabled == nil || *a.Enabled }
 
-func (a *Agent) label() string { return label("agent", a.Name) }
+// Label names the agent in a problem.
+func (a *Agent) Label() string { return label("agent", a.Name) }
 
 func (a *Agent) queueName() string { return cmp.Or(a.Queue, DefaultQueue) }
 
@@ -53,18 +58,17 @@ func (a *Agent) body(c *Config) *Body {
 	if service := c.Services[a.Service]; service != nil {
 		return &service.Body
 	}
-	if a.Consume.HandsOn() && a.Consume.Again != nil {
-		return &a.Consume.Again.Body
+	if a.Forwards != nil {
+		return &a.Forwards.Body
 	}
 	return &a.Body
 }
 
-func (c *checker) agent(a *Agent) {
-	c.trigger(a)
+func (c *Checker) agent(a *Agent) {
 	c.access(a)
 	c.work(a)
 	a.Queue = a.queueName()
-	lookup(c, a.At("queue"), a.label(), "queue", a.Queue, c.Queues)
+	Lookup(c, a.At("queue"), a.Label(), "queue", a.Queue, c.Queues)
 	c.deadlock(a)
 
 	inputs := a.body(c.Config).Inputs
@@ -80,33 +84,33 @@ func (c *checker) agent(a *Agent) {
 	c.templates(a.Source, a, s, "with", "output", "correlate")
 	c.uses(a.At("with"), a.With, s.with("input", nil))
 	if a.ID.Source() != nil && a.ID.Constant() {
-		c.fail(a.At("id"), "a constant `id` would merge all events into one job. Write an expression, such as ${ input.event_id }.")
+		c.Fail(a.At("id"), "a constant `id` would merge all events into one job. Write an expression, such as ${ input.event_id }.")
 	}
 }
 
 // work checks what an agent runs.
-func (c *checker) work(a *Agent) {
+func (c *Checker) work(a *Agent) {
 	own := a.Has("steps") || a.Has("inputs") || a.Has("output")
 	switch {
 	case a.Has("service") && own:
-		c.note(a.At("service"), "%s has both a `service` and steps, inputs or output of its own. Keep one.", a.label())
+		c.Note(a.At("service"), "%s has both a `service` and steps, inputs or output of its own. Keep one.", a.Label())
 	case a.Has("service"):
-		lookup(c, a.At("service"), a.label(), "service", a.Service, c.Services)
-	case len(a.Steps) == 0 && a.Output == nil && a.Correlate == nil && !a.Consume.HandsOn():
-		c.fail(a.Source, "%s needs `steps` or a `service`.", a.label())
+		Lookup(c, a.At("service"), a.Label(), "service", a.Service, c.Services)
+	case len(a.Steps) == 0 && a.Output == nil && a.Correlate == nil && a.Forwards == nil:
+		c.Fail(a.Source, "%s needs `steps` or a `service`.", a.Label())
 	}
-	c.body(a.Source, &a.Body, a.label())
+	c.body(a.Source, &a.Body, a.Label())
 }
 
 // mail checks `keep` and `suppress`.
-func (c *checker) mail(a *Agent, s scope) {
+func (c *Checker) mail(a *Agent, s scope) {
 	if a.Has("keep") && a.Correlate == nil {
-		c.fail(a.At("keep"), "`keep` goes with `correlate`.")
+		c.Fail(a.At("keep"), "`keep` goes with `correlate`.")
 	}
 	if a.Suppress != nil {
 		c.templates(a.Suppress.Source, a.Suppress, s)
 		if a.Suppress.By == nil || a.Suppress.For == 0 {
-			c.fail(a.Suppress.Source, "`suppress` needs `by`, and a `for` above 0.")
+			c.Fail(a.Suppress.Source, "`suppress` needs `by`, and a `for` above 0.")
 		}
 	}
 }

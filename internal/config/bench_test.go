@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/trigger/message"
+	"github.com/undercover/undercover/internal/trigger/route"
 )
 
 // largeConfig writes a config with some agents, half of them on routes, and a connector and a caller for every ten.
@@ -61,8 +63,12 @@ func BenchmarkFindAnAgent(b *testing.B) {
 	cfg, err := config.Load(largeConfig(b, 1000))
 	require.NoError(b, err)
 	for name, find := range map[string]func() *config.Agent{
-		"by route":    func() *config.Agent { return cfg.OnRoute(config.Address{"cim", "update", "noun-999", "1"}) },
-		"by UCA name": func() *config.Agent { return cfg.OnUCA("Agent 998") },
+		"by route": func() *config.Agent { return route.Match(cfg, route.Address{"cim", "update", "noun-999", "1"}) },
+		"by UCA name": func() *config.Agent {
+			sub, err := message.ReadEventMsg(cfg, "application/xml", []byte(`<eventmsg><event ucaname="Agent 998"/></eventmsg>`), false)
+			require.NoError(b, err)
+			return sub.Agents[0]
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			require.NotNil(b, find())

@@ -40,7 +40,7 @@ func (m *Moment) UnmarshalText(text []byte) error {
 	if strings.Contains(first, "-") {
 		layouts = []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339}
 		period = once
-	} else if day, ok := parseWeekday(first); ok {
+	} else if day, ok := ParseWeekday(first); ok {
 		m.weekday = day
 		period = weekly
 		written = rest
@@ -88,18 +88,18 @@ func (b *Blackout) spans(from, until time.Time) []job.Span {
 	return spans
 }
 
-func (c *checker) blackout(b *Blackout) {
+func (c *Checker) blackout(b *Blackout) {
 	switch {
 	case !b.Has("from") || !b.Has("to"):
-		c.fail(b.Source, "a blackout needs both `from` and `to`.")
+		c.Fail(b.Source, "a blackout needs both `from` and `to`.")
 	case c.decoder.unread[b.At("from").node]:
 	case b.From.period != b.To.period:
-		c.fail(b.At("to"), "`from` and `to` must both be daily, both weekly or both dated.")
+		c.Fail(b.At("to"), "`from` and `to` must both be daily, both weekly or both dated.")
 	case b.From.period == once:
 		if span := b.spans(time.Time{}, time.Time{})[0]; !span.To.After(span.From) {
-			c.fail(b.At("to"), "the blackout must end after it begins.")
+			c.Fail(b.At("to"), "the blackout must end after it begins.")
 		}
 	case b.From == b.To:
-		c.fail(b.At("to"), "the blackout must end at another time than it begins.")
+		c.Fail(b.At("to"), "the blackout must end at another time than it begins.")
 	}
 }

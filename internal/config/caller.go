@@ -48,26 +48,26 @@ func (c *Caller) TokenVariable() string {
 	return ""
 }
 
-func (c *checker) caller(caller *Caller) {
+func (c *Checker) caller(caller *Caller) {
 	if c.kind(caller.Source, caller, label("caller", caller.Name), "") == "signature" {
 		c.callerSigning(caller)
 	}
 	c.roles(caller)
 	if caller.Has("token") && (len(caller.Token) == 0 || slices.Contains(caller.Token, "")) {
-		c.fail(caller.At("token"), "a token can't be empty.")
+		c.Fail(caller.At("token"), "a token can't be empty.")
 	}
 	for _, token := range caller.Token {
-		c.Secrets.addLogin(caller.Name, token)
+		c.Secrets.AddLogin(caller.Name, token)
 		for _, other := range c.Callers {
 			if token != "" && other.Name < caller.Name && slices.Contains(other.Token, token) {
-				c.fail(caller.At("token"), "callers %q and %q have the same token, so they can't be told apart.", other.Name, caller.Name)
+				c.Fail(caller.At("token"), "callers %q and %q have the same token, so they can't be told apart.", other.Name, caller.Name)
 			}
 		}
 	}
 }
 
 // roles refuses a role that opens nothing, where it may have been meant to turn the login on.
-func (c *checker) roles(caller *Caller) {
+func (c *Checker) roles(caller *Caller) {
 	operating := []string{AdminRole, ObserverRole}
 	for _, role := range caller.Roles {
 		if slices.Contains(operating, role) || slices.ContainsFunc(Sorted(c.Agents), func(a *Agent) bool { return slices.Contains(a.Roles, role) }) {
@@ -75,7 +75,7 @@ func (c *checker) roles(caller *Caller) {
 		}
 		meant, near := suggest.Nearest(role, operating)
 		if near || operatorLike.MatchString(role) && !c.AsksForLogin() {
-			c.fail(caller.At("roles"), "no agent takes the role %q. Did you mean %q?", role, cmp.Or(meant, AdminRole))
+			c.Fail(caller.At("roles"), "no agent takes the role %q. Did you mean %q?", role, cmp.Or(meant, AdminRole))
 		}
 	}
 }
@@ -97,21 +97,21 @@ func (c *Config) MayFollow(old *Config) error {
 }
 
 // access checks who may start an agent.
-func (c *checker) access(a *Agent) {
+func (c *Checker) access(a *Agent) {
 	var known []string
 	for _, caller := range c.Callers {
 		known = append(known, caller.Roles...)
 	}
 	for _, role := range a.Roles {
 		if !slices.Contains(known, role) {
-			c.fail(a.At("roles"), "no caller has the role %q.%s", role, suggest.Hint(role, known))
+			c.Fail(a.At("roles"), "no caller has the role %q.%s", role, suggest.Hint(role, known))
 		}
 	}
 	switch {
 	case a.Public && len(a.Roles) > 0:
-		c.fail(a.At("public"), "%s has both `public` and `roles`, and can have only one of them.", a.label())
+		c.Fail(a.At("public"), "%s has both `public` and `roles`, and can have only one of them.", a.Label())
 	case len(c.Callers) > 0 && a.TakesRequests() && !a.Public && !a.Has("roles"):
-		c.fail(a.Source, "%s needs `roles`, or `public: true`, because the config has callers.", a.label())
+		c.Fail(a.Source, "%s needs `roles`, or `public: true`, because the config has callers.", a.Label())
 	}
 }
 

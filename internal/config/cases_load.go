@@ -45,9 +45,9 @@ func LoadCases(path string, cfg *Config) ([]*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{Config: cfg, decoder: d}
+	c := &Checker{Config: cfg, decoder: d}
 	if parsed && len(file.Cases) == 0 && len(d.problems) == 0 {
-		c.fail(Source{file: path}, "the file has no `cases`.")
+		c.Fail(Source{file: path}, "the file has no `cases`.")
 	}
 	for _, one := range file.Cases {
 		c.testCase(one)
@@ -58,28 +58,28 @@ func LoadCases(path string, cfg *Config) ([]*Case, error) {
 	return file.Cases, nil
 }
 
-func (c *checker) testCase(one *Case) {
+func (c *Checker) testCase(one *Case) {
 	if one.Name == "" || one.Agent == "" {
-		c.fail(one.Source, "a case needs a `name` and an `agent`.")
+		c.Fail(one.Source, "a case needs a `name` and an `agent`.")
 		return
 	}
 	if !one.Has("expect") {
 		one.Expect.Source = one.Source
 	}
-	lookup(c, one.At("agent"), label("case", one.Name), "agent", one.Agent, c.Agents)
+	Lookup(c, one.At("agent"), label("case", one.Name), "agent", one.Agent, c.Agents)
 	if one.Event.Has("caller") {
-		lookup(c, one.Event.At("caller"), label("case", one.Name), "caller", one.Event.Caller, c.Callers)
+		Lookup(c, one.Event.At("caller"), label("case", one.Name), "caller", one.Event.Caller, c.Callers)
 	}
 	if one.Event.Has("body") && one.Event.Has("file") {
-		c.fail(one.Event.At("file"), "the event has both `body` and `file`. Keep one.")
+		c.Fail(one.Event.At("file"), "the event has both `body` and `file`. Keep one.")
 	}
 	for name, mocks := range one.Mocks {
 		if len(mocks) == 0 {
-			c.fail(one.At("mocks").At(name), "the mock %q is empty. For a plain success, leave it out.", name)
+			c.Fail(one.At("mocks").At(name), "the mock %q is empty. For a plain success, leave it out.", name)
 		}
 		for _, mock := range mocks {
 			if _, isList := mock.Rows.Value().([]any); mock.Rows != nil && !isList {
-				c.fail(mock.At("rows"), "rows must be a list, with a - before each row.")
+				c.Fail(mock.At("rows"), "rows must be a list, with a - before each row.")
 			}
 		}
 	}

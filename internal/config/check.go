@@ -8,13 +8,13 @@ import (
 	"github.com/undercover/undercover/internal/data/suggest"
 )
 
-// checker finds the faults that only show between values, and fills in defaults.
-type checker struct {
+// Checker finds the faults that only show between values, and fills in defaults.
+type Checker struct {
 	*Config
 	decoder *decoder
 }
 
-func (c *checker) check() {
+func (c *Checker) check() {
 	if c.file == "" {
 		c.file = c.Files[0] // an empty file has no place of its own
 	}
@@ -25,6 +25,7 @@ func (c *checker) check() {
 	for _, connector := range Sorted(c.Connectors) {
 		c.connector(connector)
 	}
+	c.triggers()
 	for _, integration := range Sorted(c.Integrations) {
 		c.integration(integration)
 	}
@@ -36,7 +37,7 @@ func (c *checker) check() {
 		c.agent(agent)
 	}
 	if len(c.Agents)+len(c.Integrations) == 0 {
-		c.fail(c.Source, "the config has no agents. `undercover init` writes one to start from.")
+		c.Fail(c.Source, "the config has no agents. `undercover init` writes one to start from.")
 	}
 	if len(c.decoder.problems) == 0 {
 		for _, agent := range c.Agents {
@@ -48,32 +49,32 @@ func (c *checker) check() {
 	}
 }
 
-// fail reports a problem, unless the value has one already.
-func (c *checker) fail(at Source, format string, args ...any) {
+// Fail reports a problem, unless the value has one already.
+func (c *Checker) Fail(at Source, format string, args ...any) {
 	if !c.decoder.unread[at.node] {
-		c.note(at, format, args...)
+		c.Note(at, format, args...)
 	}
 }
 
-// note reports a problem in any case.
-func (c *checker) note(at Source, format string, args ...any) {
+// Note reports a problem in any case.
+func (c *Checker) Note(at Source, format string, args ...any) {
 	c.decoder.problems.add(at, format, args...)
 }
 
 func label(kind, name string) string { return kind + ` "` + name + `"` }
 
-// lookup finds the thing that a key of owner names, or reports that it doesn't exist.
-func lookup[T any](c *checker, at Source, owner, kind, name string, things map[string]*T) *T {
+// Lookup finds the thing that a key of owner names, or reports that it doesn't exist.
+func Lookup[T any](c *Checker, at Source, owner, kind, name string, things map[string]*T) *T {
 	thing := things[name]
 	if thing == nil {
-		c.fail(at, "%s uses %s, which doesn't exist.%s", owner, label(kind, name), suggest.Hint(name, Names(things)))
+		c.Fail(at, "%s uses %s, which doesn't exist.%s", owner, label(kind, name), suggest.Hint(name, Names(things)))
 	}
 	return thing
 }
 
 // kind returns which of a struct's kind keys was written, or fallback if none was, and reports
 // the keys that don't go with it. It returns "" after a fault.
-func (c *checker) kind(at Source, thing any, what, fallback string) string {
+func (c *Checker) kind(at Source, thing any, what, fallback string) string {
 	fields := Fields(reflect.TypeOf(thing).Elem())
 	var all, written []string
 	for _, f := range fields {
@@ -86,10 +87,10 @@ func (c *checker) kind(at Source, thing any, what, fallback string) string {
 	}
 	switch {
 	case len(written) > 1:
-		c.note(at.At(written[1]), "%s has both `%s` and `%s`, and can have only one of them.", what, written[0], written[1])
+		c.Note(at.At(written[1]), "%s has both `%s` and `%s`, and can have only one of them.", what, written[0], written[1])
 		return ""
 	case len(written) == 0 && fallback == "":
-		c.fail(at, "%s needs one of: %s.", what, strings.Join(all, ", "))
+		c.Fail(at, "%s needs one of: %s.", what, strings.Join(all, ", "))
 		return ""
 	}
 	kind := fallback
@@ -98,26 +99,17 @@ func (c *checker) kind(at Source, thing any, what, fallback string) string {
 	}
 	for _, f := range fields {
 		if kinds := f.Kinds(); kinds != nil && at.Has(f.Key) && !slices.Contains(kinds, kind) {
-			c.note(at.At(f.Key), "`%s` goes with `%s`, not with `%s`.", f.Key, strings.Join(kinds, "` or `"), kind)
+			c.Note(at.At(f.Key), "`%s` goes with `%s`, not with `%s`.", f.Key, strings.Join(kinds, "` or `"), kind)
 		}
 	}
 	return kind
 }
 
 // templates checks the names used by each of a struct's templates, but for the keys in except.
-func (c *checker) templates(at Source, thing any, s scope, except ...string) {
-	v := reflect.ValueOf(thing).Elem()
-	for _, f := range Fields(v.Type()) {
-		if slices.Contains(except, f.Key) {
-			continue
-		}
-		switch field := v.FieldByIndex(f.Index).Interface().(type) {
-		case *Template:
-			c.uses(at.At(f.Key), field, s)
-		case []*Template:
-			for _, t := range field {
-				c.uses(at.At(f.Key), t, s)
-			}
+func (c *Checker) templates(at Source, thing any, s scope, except ...string) {
+	for key, t := range templates(thing) {
+		if !slices.Contains(except, key) {
+			c.uses(at.At(key), t, s)
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Config struct {
 	// Secrets hides the values that came from the environment and from files.
 	Secrets *Secrets `json:"-"`
 
-	triggers triggerIndex
+	index triggerIndex
 }
 
 // Named is what every named thing has.
@@ -52,7 +52,13 @@ func Sorted[T any](things map[string]T) []T {
 
 // Live holds the config in force.
 type Live struct {
-	current atomic.Pointer[Config]
+	current atomic.Pointer[generation]
+}
+
+type generation struct {
+	config *Config
+	// over is closed when another config comes into force.
+	over chan struct{}
 }
 
 // NewLive starts with cfg in force.
@@ -63,7 +69,15 @@ func NewLive(cfg *Config) *Live {
 }
 
 // Get returns the config in force. Use one result for the whole of a request or an attempt.
-func (l *Live) Get() *Config { return l.current.Load() }
+func (l *Live) Get() *Config { return l.current.Load().config }
+
+// Changed returns a channel that is closed when the next config comes into force. Get it before
+// reading the config, so that no change is missed.
+func (l *Live) Changed() <-chan struct{} { return l.current.Load().over }
 
 // Set puts another config in force.
-func (l *Live) Set(cfg *Config) { l.current.Store(cfg) }
+func (l *Live) Set(cfg *Config) {
+	if old := l.current.Swap(&generation{cfg, make(chan struct{})}); old != nil {
+		close(old.over)
+	}
+}

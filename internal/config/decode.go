@@ -31,7 +31,7 @@ type decoder struct {
 }
 
 // shorthand is a struct that may be written as the value of just one of its keys.
-type shorthand interface{ shorthandKey() string }
+type shorthand interface{ ShorthandKey() string }
 
 // sourced is a struct that embeds Source.
 type sourced interface{ source() *Source }
@@ -98,15 +98,21 @@ func (d *decoder) structure(node *yaml.Node, target reflect.Value, what string) 
 			d.fail(entry.key, "%s has no key %q.%s", what, d.shownKey(entry, keysOf(fields)), keyHint(key, keysOf(fields)))
 			continue
 		}
-		outer := d.withEnv
-		d.withEnv = outer || fields[i].Tag.Get("env") == "true"
-		field := target.FieldByIndex(fields[i].Index)
-		d.decode(entry.value, field, key)
-		d.withEnv = outer
-		choices := fields[i].Choices()
-		if choices != nil && !d.unread[entry.value] && !slices.Contains(choices, field.String()) {
-			d.fail(entry.value, "%s can't be %q.%s", key, d.shownChoice(field.String(), choices), suggest.Hint(field.String(), choices))
+		// A kind's keys are decoded once the kind is known.
+		if fields[i].of == nil {
+			d.field(entry.value, target, fields[i])
 		}
+	}
+}
+
+func (d *decoder) field(node *yaml.Node, target reflect.Value, f Field) {
+	outer := d.withEnv
+	d.withEnv = outer || f.Tag.Get("env") == "true"
+	field := target.FieldByIndex(f.Index)
+	d.decode(node, field, f.Key)
+	d.withEnv = outer
+	if choices := f.Choices(); choices != nil && !d.unread[node] && !slices.Contains(choices, field.String()) {
+		d.fail(node, "%s can't be %q.%s", f.Key, d.shownChoice(field.String(), choices), suggest.Hint(field.String(), choices))
 	}
 }
 

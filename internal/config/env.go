@@ -59,7 +59,7 @@ func (d *decoder) expand(node *yaml.Node, what string) (string, bool) {
 
 // markSecret is `secret()`, for a credential that stands where nothing else says that it is one.
 func (d *decoder) markSecret(text string) string {
-	d.config.Secrets.addCredential(text)
+	d.config.Secrets.AddCredential(text)
 	return text
 }
 

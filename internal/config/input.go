@@ -2,6 +2,7 @@ package config
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -19,7 +20,8 @@ type Input struct {
 	Items       *Input    `json:"items,omitzero" doc:"A list's items, declared like an input."`
 }
 
-func (*Input) shorthandKey() string { return "type" }
+// ShorthandKey names the key that a single value stands for.
+func (*Input) ShorthandKey() string { return "type" }
 
 // Inputs are declarations in the order that they were written, by name.
 type Inputs []*Input
@@ -56,32 +58,36 @@ func (in Inputs) Field(name string) *Input {
 // Untyped reports whether the value may be anything. in may be nil, for one that nothing declares.
 func (in *Input) Untyped() bool { return in == nil || in.Type == "" || in.Type == "any" }
 
-func (c *checker) input(in *Input) {
+// Input checks the declaration of an input.
+func (c *Checker) Input(in *Input) {
 	if in.Has("fields") && in.Type != "object" {
-		c.fail(in.At("fields"), "`fields` goes with `type: object`.")
+		c.Fail(in.At("fields"), "`fields` goes with `type: object`.")
 	}
 	if in.Has("items") && in.Type != "list" {
-		c.fail(in.At("items"), "`items` goes with `type: list`.")
+		c.Fail(in.At("items"), "`items` goes with `type: list`.")
 	}
 	if in.Default.Source() != nil {
 		c.inputDefault(in)
 	}
 	for _, field := range in.Fields {
-		c.input(field)
+		c.Input(field)
 	}
 	if in.Items != nil {
-		c.input(in.Items)
+		c.Input(in.Items)
 	}
 }
 
-func (c *checker) inputDefault(in *Input) {
+func (c *Checker) inputDefault(in *Input) {
 	if !in.Default.Constant() {
-		c.fail(in.At("default"), "a default is a constant. To compute a value, use the agent's `with`.")
+		c.Fail(in.At("default"), "a default is a constant. To compute a value, use the agent's `with`.")
 		return
 	}
 	var f fitter
 	f.fit(in, in.Default.Source(), "the default")
 	if len(f.faults) > 0 {
-		c.fail(in.At("default"), "%s.", f.faults[0])
+		c.Fail(in.At("default"), "%s.", f.faults[0])
 	}
 }
+
+// XMLName matches a name that an element or attribute may have, without a prefix.
+var XMLName = regexp.MustCompile(`^[\pL_][\pL\pM\p{Nd}_.·-]*$`)

@@ -81,7 +81,8 @@ type FieldType struct {
 	Format *records.DateFormat `json:"format,omitzero" doc:"How a date is written, such as dd/MM/yyyy HH:mm."`
 }
 
-func (*FieldType) shorthandKey() string { return "type" }
+// ShorthandKey names the key that a single value stands for.
+func (*FieldType) ShorthandKey() string { return "type" }
 
 // IntegrateStep is the keys of an `integrate` step.
 type IntegrateStep struct {

@@ -19,94 +19,94 @@ const defaultBatch = 500
 // runScope is what all of an integration's expressions see. Its input is that of the job that runs it.
 var runScope = scope{"input": nil, "job": {"id"}}
 
-func (c *checker) integration(in *Integration) {
+func (c *Checker) integration(in *Integration) {
 	owner := label("integration", in.Name)
 	if !in.Has("from") || !in.Has("to") {
-		c.fail(in.Source, "%s needs `from` and `to`.", owner)
+		c.Fail(in.Source, "%s needs `from` and `to`.", owner)
 		return
 	}
-	in.Dir = absolute(in.Resolve("."))
+	in.Dir = in.Absolute(".")
 	in.Queue = cmp.Or(in.Queue, DefaultQueue)
-	lookup(c, in.At("queue"), owner, "queue", in.Queue, c.Queues)
+	Lookup(c, in.At("queue"), owner, "queue", in.Queue, c.Queues)
 	c.from(&in.From, owner)
 	c.uses(in.At("map"), in.Map, runScope.with("record", nil))
 	if fields, _ := in.Map.Source().(*value.Object); in.Map != nil && in.Map.Constant() && fields.Len() == 0 {
-		c.fail(in.At("map"), "`map` must be a set of `field: value` lines.")
+		c.Fail(in.At("map"), "`map` must be a set of `field: value` lines.")
 	}
 	c.to(in, owner)
 }
 
-func (c *checker) from(f *From, owner string) {
+func (c *Checker) from(f *From, owner string) {
 	c.templates(f.Source, f, runScope)
 	c.notation(f.Source, &f.Delimiter, f.Decimal, f.Types)
 	switch c.kind(f.Source, f, "`from`", "") {
 	case "file":
 		f.Format = c.fileFormat(f.Source, f.File, f.Format)
 		if _, err := htmlindex.Get(f.Encoding); f.Encoding != "" && err != nil {
-			c.fail(f.At("encoding"), "there is no encoding %q. Usual ones are utf-8, windows-1252, utf-16le and shift_jis.", f.Encoding)
+			c.Fail(f.At("encoding"), "there is no encoding %q. Usual ones are utf-8, windows-1252, utf-16le and shift_jis.", f.Encoding)
 		}
 	case "connector":
 		connector := c.connectorOf(f.At("connector"), owner, f.Connector, "sql")
 		if f.Query == nil && f.Table == "" {
-			c.fail(f.Source, "`from` needs a `query` or a `table`.")
-		} else if f.Query != nil && connector != nil && c.statement(f.At("query"), f.Query, connector).Changes() {
-			c.fail(f.At("query"), "the query may be run more than once, so it can't change rows. Use `response`, or a `call` step.")
+			c.Fail(f.Source, "`from` needs a `query` or a `table`.")
+		} else if f.Query != nil && connector != nil {
+			connector.Settings.(QueryChecker).CheckQuery(c, f.At("query"), f.Query)
 		}
 	}
 }
 
 // connectorOf looks up a connector that must be of one of some kinds.
-func (c *checker) connectorOf(at Source, owner, name string, kinds ...string) *Connector {
-	connector := lookup(c, at, owner, "connector", name, c.Connectors)
+func (c *Checker) connectorOf(at Source, owner, name string, kinds ...string) *Connector {
+	connector := Lookup(c, at, owner, "connector", name, c.Connectors)
 	if connector == nil || connector.Kind == "" {
 		return nil
 	}
 	if !slices.Contains(kinds, connector.Kind) {
-		c.fail(at, "this must be a `%s` connector, and %q is `%s`.", strings.Join(kinds, "` or `"), name, connector.Kind)
+		c.Fail(at, "this must be a `%s` connector, and %q is `%s`.", strings.Join(kinds, "` or `"), name, connector.Kind)
 		return nil
 	}
 	return connector
 }
 
-func (c *checker) fileFormat(at Source, file *Template, written records.Format) records.Format {
+func (c *Checker) fileFormat(at Source, file *Template, written records.Format) records.Format {
 	literals := file.Literals()
 	format := cmp.Or(written, records.FormatOf(literals[len(literals)-1]))
 	path, _ := file.Source().(string)
 	switch {
 	case path == "":
-		c.fail(at.At("file"), "`file` must be a path.")
+		c.Fail(at.At("file"), "`file` must be a path.")
 	case format == "":
-		c.fail(at.At("file"), "the file's name doesn't show its format. Set `format` to csv, tsv, json, jsonl, xml or tririga.")
+		c.Fail(at.At("file"), "the file's name doesn't show its format. Set `format` to csv, tsv, json, jsonl, xml or tririga.")
 	case format == FormRecords || format == QueryRecords:
-		c.fail(at.At("format"), "`format: %s` is for a request, not for a file.", format)
+		c.Fail(at.At("format"), "`format: %s` is for a request, not for a file.", format)
 	}
 	return format
 }
 
 // notation checks the keys that `from` and `to` both have.
-func (c *checker) notation(at Source, delimiter *string, decimal string, types map[string]*FieldType) {
+func (c *Checker) notation(at Source, delimiter *string, decimal string, types map[string]*FieldType) {
 	if *delimiter == `\t` || *delimiter == "tab" {
 		*delimiter = "\t"
 	}
 	if len(*delimiter) > 1 || strings.ContainsAny(*delimiter, "\" \r\n") {
-		c.fail(at.At("delimiter"), "`delimiter` must be one character, such as \";\" or \"|\", or the word tab.")
+		c.Fail(at.At("delimiter"), "`delimiter` must be one character, such as \";\" or \"|\", or the word tab.")
 	}
 	if decimal != "" && decimal != "." && decimal != "," {
-		c.fail(at.At("decimal"), "`decimal` must be \".\" or \",\".")
+		c.Fail(at.At("decimal"), "`decimal` must be \".\" or \",\".")
 	}
 	for name, t := range types {
 		if t.Type == records.Untyped && t.Format != nil {
 			t.Type = records.AnyDate
 		}
 		if t.Type == records.Untyped {
-			c.fail(t.Source, "the field %q needs a `type`.", name)
+			c.Fail(t.Source, "the field %q needs a `type`.", name)
 		} else if t.Format != nil && t.Type != records.AnyDate {
-			c.fail(t.At("format"), "`format` goes with `type: date`.")
+			c.Fail(t.At("format"), "`format` goes with `type: date`.")
 		}
 	}
 }
 
-func (c *checker) to(in *Integration, owner string) {
+func (c *Checker) to(in *Integration, owner string) {
 	t := &in.To
 	c.templates(t.Source, t, runScope.with("record", nil), "file", "response")
 	c.uses(t.At("file"), t.File, runScope)
@@ -126,19 +126,19 @@ func (c *checker) to(in *Integration, owner string) {
 }
 
 // mapped checks that a field of the target is one that the map fills.
-func (c *checker) mapped(in *Integration, at Source, name string) {
+func (c *Checker) mapped(in *Integration, at Source, name string) {
 	fields, listed := in.Map.Source().(*value.Object)
 	filled := records.Fields{Names: fields.Keys()}
 	place, _ := filled.Find(name)
 	if listed && place < 0 {
-		c.fail(at, "`map` has no field %q.", name)
+		c.Fail(at, "`map` has no field %q.", name)
 	}
 }
 
 // recordFormats gives the default for a connector with a format of its own.
 var recordFormats = map[job.Format]records.Format{job.FormFormat: FormRecords, job.XMLFormat: records.XML}
 
-func (c *checker) toConnector(in *Integration, connector *Connector) {
+func (c *Checker) toConnector(in *Integration, connector *Connector) {
 	t := &in.To
 	c.keysFor(t.Source, reflect.TypeFor[To](), connector)
 	if connector.Kind == "http" {
@@ -147,44 +147,49 @@ func (c *checker) toConnector(in *Integration, connector *Connector) {
 		return
 	}
 	if t.Table == "" {
-		c.fail(t.Source, "`to` needs the `table` to write to.")
+		c.Fail(t.Source, "`to` needs the `table` to write to.")
 	}
 	for _, name := range t.Key {
 		c.mapped(in, t.At("key"), name)
 	}
 }
 
-func (c *checker) toHTTP(in *Integration) {
+func (c *Checker) toHTTP(in *Integration) {
 	t := &in.To
-	c.keyed(t.At("query"), t.Query)
-	c.keyed(t.At("headers"), t.Headers)
+	c.Keyed(t.At("query"), t.Query)
+	c.Keyed(t.At("headers"), t.Headers)
 	single := t.Response != nil || t.Format == FormRecords || t.Format == QueryRecords ||
 		slices.ContainsFunc(t.Request(), func(part *Template) bool { return part.Uses("record") })
 	switch {
 	case t.Has("batch") && (t.Batch == 0 || t.Batch > 10_000):
-		c.fail(t.At("batch"), "`batch` must be from 1 to 10000.")
+		c.Fail(t.At("batch"), "`batch` must be from 1 to 10000.")
 	case single && t.Batch > 1:
-		c.fail(t.At("batch"), "each record needs a request of its own, as the request depends on it or `response` writes back to it.")
+		c.Fail(t.At("batch"), "each record needs a request of its own, as the request depends on it or `response` writes back to it.")
 	case single:
 		t.Batch = 1
 	}
 	t.Batch = cmp.Or(t.Batch, defaultBatch)
 	if fields, _ := t.Response.Source().(*value.Object); t.Response != nil && fields.Len() == 0 {
-		c.fail(t.At("response"), "`response` must be a set of `column: value` lines.")
+		c.Fail(t.At("response"), "`response` must be a set of `column: value` lines.")
 	} else if t.Response != nil && (in.From.Table == "" || in.From.Key == "") {
-		c.fail(t.At("response"), "`response` writes to the record's row, so `from` needs its `table` and `key`.")
+		c.Fail(t.At("response"), "`response` writes to the record's row, so `from` needs its `table` and `key`.")
 	}
 }
 
-func (c *checker) integrate(step *Step, _ scope, owner string) {
-	in := lookup(c, step.At("integrate"), owner, "integration", step.Integrate, c.Integrations)
+func (c *Checker) integrate(step *Step, _ scope, owner string) {
+	in := Lookup(c, step.At("integrate"), owner, "integration", step.Integrate, c.Integrations)
 	if step.IDs == nil {
 		return
 	}
 	if _, isList := step.IDs.Source().([]any); !isList && step.IDs.Constant() {
-		c.fail(step.At("ids"), "`ids` takes a list, such as ${ map(steps.people.rows, .id) }.")
+		c.Fail(step.At("ids"), "`ids` takes a list, such as ${ map(steps.people.rows, .id) }.")
 	}
 	if in != nil && in.From.Key == "" {
-		c.fail(step.At("ids"), "`ids` needs a `key` under the integration's `from`, to filter on.")
+		c.Fail(step.At("ids"), "`ids` needs a `key` under the integration's `from`, to filter on.")
 	}
+}
+
+// QueryChecker is the settings of a connector that an integration can read from.
+type QueryChecker interface {
+	CheckQuery(c *Checker, at Source, query *Template)
 }

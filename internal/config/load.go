@@ -48,7 +48,7 @@ func (d *decoder) load(path string) (*Config, error) {
 	}
 	// What a file that didn't parse defines is unknown, so references can't be checked.
 	if parsed {
-		(&checker{Config: cfg, decoder: d}).check()
+		(&Checker{Config: cfg, decoder: d}).check()
 	}
 	if len(d.problems) > 0 {
 		return nil, cfg.Secrets.hideIn(d.problems).sorted()

@@ -7,6 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/undercover/undercover/internal/connector/http"
+	_ "github.com/undercover/undercover/internal/kinds"
+
+	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/undercover/undercover/internal/config"
@@ -140,7 +145,7 @@ connectors:
     headers: {X-Api-Key: "${ file('key') }"}
 `)
 	require.Empty(t, problems)
-	require.Equal(t, "from-a-file", cfg.Connectors["c"].Headers["X-Api-Key"])
+	require.Equal(t, "from-a-file", cfg.Connectors["c"].Settings.(*http.Settings).Headers["X-Api-Key"])
 	require.Equal(t, "[hidden] [hidden] [hidden] [hidden]", cfg.Secrets.Hide("s3cret-value pass-word from-a-file dXNlcjpwYXNzLXdvcmQ="))
 }
 

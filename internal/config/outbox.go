@@ -39,18 +39,18 @@ func (c *Config) SendPlan(connector string, drop job.Drop) *Plan {
 // queues reports whether a step's call to the connector is queued.
 func (c *Connector) queues(step *Step) bool { return cmp.Or(step.Mode, c.Mode) == QueueMode }
 
-func (c *checker) outbox(connector *Connector) {
+func (c *Checker) outbox(connector *Connector) {
 	s := scope{"request": {"method", "path", "headers", "body", "operation", "args"}}
 	catchAll := false
 	for _, rule := range connector.Outbox.Queues {
 		if catchAll {
-			c.fail(rule.Source, "no call gets to this row, as the one before it has no `if`.")
+			c.Fail(rule.Source, "no call gets to this row, as the one before it has no `if`.")
 		}
 		catchAll = rule.If == nil
 		if rule.Queue == "" {
-			c.fail(rule.Source, "this row needs `queue`.")
+			c.Fail(rule.Source, "this row needs `queue`.")
 		} else {
-			lookup(c, rule.At("queue"), label("connector", connector.Name), "queue", rule.Queue, c.Queues)
+			Lookup(c, rule.At("queue"), label("connector", connector.Name), "queue", rule.Queue, c.Queues)
 		}
 		c.condition(rule.At("if"), rule.If)
 		c.templates(rule.Source, rule, s)
@@ -59,12 +59,12 @@ func (c *checker) outbox(connector *Connector) {
 		return
 	}
 	for _, a := range Sorted(c.Agents) {
-		c.ownTurn(a, connector)
+		c.ownGrant(a, connector)
 	}
 }
 
-func (c *checker) commit(step *Step, _ scope, _ string) {
+func (c *Checker) commit(step *Step, _ scope, _ string) {
 	if v := step.Commit.Source(); v != nil && v != true && value.Text(v) != "{}" {
-		c.fail(step.At("commit"), "write `commit: true`. To commit only sometimes, add an `if`.")
+		c.Fail(step.At("commit"), "write `commit: true`. To commit only sometimes, add an `if`.")
 	}
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"reflect"
 	"regexp"
 	"slices"
 
@@ -80,6 +79,11 @@ func ReadPlan(stored value.Doc) (*Plan, error) {
 	if err := job.Unmarshal(stored, p); err != nil {
 		return nil, err
 	}
+	for _, body := range append(Sorted(p.Services), &p.Body) {
+		if err := readKeys(body.Steps); err != nil {
+			return nil, err
+		}
+	}
 	compiled.Add(string(stored), p)
 	return p, nil
 }
@@ -120,24 +124,14 @@ func (p *Plan) ReadsBody() bool {
 	var inSteps func(steps []*Step) bool
 	inSteps = func(steps []*Step) bool {
 		return slices.ContainsFunc(steps, func(step *Step) bool {
-			return slices.ContainsFunc(templatesOf(step), reads) || scriptReadsBody.MatchString(step.ScriptSource) || inSteps(step.Steps)
+			for key, t := range templates(step, step.Keys) {
+				// A line for the log, like a reply, changes nothing outside.
+				if key != "log" && reads(t) {
+					return true
+				}
+			}
+			return scriptReadsBody.MatchString(step.ScriptSource) || inSteps(step.Steps)
 		})
 	}
 	return slices.ContainsFunc(append(Sorted(p.Services), &p.Body), func(b *Body) bool { return reads(b.Output) || inSteps(b.Steps) })
-}
-
-// templatesOf lists those that a step's outside effects depend on. A line for the log or a reply changes nothing.
-func templatesOf(step *Step) (templates []*Template) {
-	v := reflect.ValueOf(step).Elem()
-	for _, f := range Fields(v.Type()) {
-		switch field := v.FieldByIndex(f.Index).Interface().(type) {
-		case *Template:
-			if f.Key != "log" {
-				templates = append(templates, field)
-			}
-		case []*Template:
-			templates = append(templates, field...)
-		}
-	}
-	return templates
 }

@@ -72,7 +72,7 @@ func (r *Rate) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (c *checker) queues() {
+func (c *Checker) queues() {
 	if c.Queues == nil {
 		c.Queues = map[string]*Queue{}
 	}
@@ -84,12 +84,12 @@ func (c *checker) queues() {
 		if !q.Has("concurrency") {
 			q.Concurrency = concurrency
 		} else if concurrency == 1 && q.Concurrency != 1 {
-			c.fail(q.At("concurrency"), "%s is a sync queue, so its concurrency is 1. Give a queue with another a name of your own.", name)
+			c.Fail(q.At("concurrency"), "%s is a sync queue, so its concurrency is 1. Give a queue with another a name of your own.", name)
 		}
 	}
 	for _, q := range c.Queues {
 		if q.Has("concurrency") && q.Concurrency == 0 {
-			c.fail(q.At("concurrency"), "concurrency must be 1 or more. Leave it out for no limit.")
+			c.Fail(q.At("concurrency"), "concurrency must be 1 or more. Leave it out for no limit.")
 		}
 		for _, blackout := range q.Blackouts {
 			c.blackout(blackout)

@@ -30,23 +30,23 @@ func (r Retry) Backoff() job.Backoff {
 	}
 }
 
-func (c *checker) retry(r Retry) {
+func (c *Checker) retry(r Retry) {
 	if r.Has("factor") && r.Factor < 1 {
-		c.fail(r.At("factor"), "factor must be 1 or more.")
+		c.Fail(r.At("factor"), "factor must be 1 or more.")
 	}
 	if r.Has("attempts") && r.Attempts == 0 {
-		c.fail(r.At("attempts"), "attempts counts the first, so it must be 1 or more. Leave it out for no limit.")
+		c.Fail(r.At("attempts"), "attempts counts the first, so it must be 1 or more. Leave it out for no limit.")
 	}
 	for key, length := range map[string]job.Duration{"delay": r.Delay, "max_delay": r.MaxDelay, "for": r.For} {
 		if r.Has(key) && length == 0 {
-			c.fail(r.At(key), "%s must be more than 0. For no retries, write attempts: 1.", key)
+			c.Fail(r.At(key), "%s must be more than 0. For no retries, write attempts: 1.", key)
 		}
 	}
 }
 
 // withoutStatuses refuses `on` in the policy of something whose failures have none.
-func (c *checker) withoutStatuses(r Retry) {
+func (c *Checker) withoutStatuses(r Retry) {
 	if r.Has("on") {
-		c.fail(r.At("on"), "`on` lists HTTP statuses or exit codes, so it is for `http`, `soap` and `command` connectors.")
+		c.Fail(r.At("on"), "`on` lists HTTP statuses or exit codes, so it is for `http`, `soap` and `command` connectors.")
 	}
 }

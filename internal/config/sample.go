@@ -1,10 +1,6 @@
 package config
 
-import (
-	"reflect"
-
-	"github.com/undercover/undercover/internal/data/value"
-)
+import "github.com/undercover/undercover/internal/data/value"
 
 // Sample makes up an input for the agent: from its declared inputs, or else the fields that its steps read.
 func (a *Agent) Sample() any {
@@ -13,9 +9,7 @@ func (a *Agent) Sample() any {
 	}
 	sample := value.NewObject()
 	for _, step := range a.Plan.Steps {
-		v := reflect.ValueOf(step).Elem()
-		for _, f := range Fields(v.Type()) {
-			t, _ := v.FieldByIndex(f.Index).Interface().(*Template)
+		for _, t := range templates(step, step.Keys) {
 			for _, ref := range t.Refs() {
 				if ref.Name == "input" && ref.Field != "" {
 					sample.Set(ref.Field, "example")

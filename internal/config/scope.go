@@ -34,7 +34,7 @@ func (s scope) names() []string {
 }
 
 // uses checks that a template's expressions use only names that exist where it stands.
-func (c *checker) uses(at Source, t *Template, s scope) {
+func (c *Checker) uses(at Source, t *Template, s scope) {
 	if t.Uses("event") {
 		c.headers(at, t)
 	}
@@ -43,16 +43,16 @@ func (c *checker) uses(at Source, t *Template, s scope) {
 		results := s[ref.Name+"."+ref.Field]
 		switch {
 		case ref.Name == "env" || ref.Name == "file":
-			c.note(at.mentioning(ref.Name), "`%s` exists only under callers and connectors, which keeps secrets out of jobs.", ref.Name)
+			c.Note(at.mentioning(ref.Name), "`%s` exists only under callers and connectors, which keeps secrets out of jobs.", ref.Name)
 		case !known:
-			c.note(at.mentioning(ref.Name), "there is no %q here.%s", ref.Name, suggest.Hint(ref.Name, s.names()))
+			c.Note(at.mentioning(ref.Name), "there is no %q here.%s", ref.Name, suggest.Hint(ref.Name, s.names()))
 		case ref.Subfield != "" && results != nil && !slices.Contains(results, ref.Subfield):
-			c.note(at.mentioning(ref.Subfield), "the result of the step %q has no field %q.%s", ref.Field, ref.Subfield, suggest.Hint(ref.Subfield, results))
+			c.Note(at.mentioning(ref.Subfield), "the result of the step %q has no field %q.%s", ref.Field, ref.Subfield, suggest.Hint(ref.Subfield, results))
 		case fields == nil || ref.Field == "" || slices.Contains(fields, ref.Field):
 		case ref.Name == "steps":
-			c.note(at.mentioning(ref.Field), "no earlier step has the id %q.%s", ref.Field, stepHint(ref.Field, fields))
+			c.Note(at.mentioning(ref.Field), "no earlier step has the id %q.%s", ref.Field, stepHint(ref.Field, fields))
 		default:
-			c.note(at.mentioning(ref.Field), "%s has no field %q.%s", ref.Name, ref.Field, suggest.Hint(ref.Field, fields))
+			c.Note(at.mentioning(ref.Field), "%s has no field %q.%s", ref.Name, ref.Field, suggest.Hint(ref.Field, fields))
 		}
 	}
 }
@@ -70,12 +70,12 @@ func stepHint(wrong string, ids []string) string {
 var headerRead = regexp.MustCompile(`event\.headers(?:\??\.(\w+)|\[\\?["']([\w-]+))`)
 
 // headers refuses reading a header that is never there, which would silently give null.
-func (c *checker) headers(at Source, t *Template) {
+func (c *Checker) headers(at Source, t *Template) {
 	for _, match := range headerRead.FindAllStringSubmatch(value.Text(t.Source()), -1) {
 		if name := match[1] + match[2]; IsCredential(name) {
-			c.note(at.mentioning(name), "the header %q holds a credential, so events are stored without it. `callers` checks tokens and signatures.", name)
+			c.Note(at.mentioning(name), "the header %q holds a credential, so events are stored without it. `callers` checks tokens and signatures.", name)
 		} else if name != strings.ToLower(name) {
-			c.note(at.mentioning(name), "the names in event.headers are in lower case. Did you mean %q?", strings.ToLower(name))
+			c.Note(at.mentioning(name), "the names in event.headers are in lower case. Did you mean %q?", strings.ToLower(name))
 		}
 	}
 }

@@ -18,9 +18,9 @@ type ScriptStep struct {
 	ScriptAnswers bool `json:"script_answers,omitzero" doc:"-"`
 }
 
-func (c *checker) script(step *Step, _ scope, _ string) {
+func (c *Checker) script(step *Step, _ scope, _ string) {
 	if step.Timeout.Std() > script.LongestRun {
-		c.fail(step.At("timeout"), "a script may run for %s at most.", job.Duration(script.LongestRun))
+		c.Fail(step.At("timeout"), "a script may run for %s at most.", job.Duration(script.LongestRun))
 	}
 	path := step.Resolve(step.Script)
 	if !slices.Contains(c.Files, path) {
@@ -28,7 +28,7 @@ func (c *checker) script(step *Step, _ scope, _ string) {
 	}
 	data, err := readLimited(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		c.fail(step.At("script"), "there is no script at %s.", path)
+		c.Fail(step.At("script"), "there is no script at %s.", path)
 		return
 	}
 	var program *script.Program
@@ -39,7 +39,7 @@ func (c *checker) script(step *Step, _ scope, _ string) {
 		program, err = script.Compile(step.Script, step.ScriptSource)
 	}
 	if err != nil {
-		c.fail(step.At("script"), "%v.", err)
+		c.Fail(step.At("script"), "%v.", err)
 		return
 	}
 	step.ScriptAnswers = program.Answers()

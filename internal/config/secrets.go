@@ -67,7 +67,8 @@ func remember(secrets []secret, text string) []secret {
 	return secrets
 }
 
-func (s *Secrets) addCredential(text string) { s.credentials = remember(s.credentials, text) }
+// AddCredential adds a token or a password.
+func (s *Secrets) AddCredential(text string) { s.credentials = remember(s.credentials, text) }
 
 // addSetting adds a value from the environment or a file. Where it is used says whether it is a credential.
 func (s *Secrets) addSetting(text string) { s.settings = remember(s.settings, text) }
@@ -80,16 +81,16 @@ var (
 	alphanumeric = regexp.MustCompile(`[A-Za-z0-9+/]+`)
 )
 
-// addUse adds the credentials in what a connector sends under a name: a header, a parameter, or a
+// AddUse adds the credentials in what a connector sends under a name: a header, a parameter, or a
 // command's variable or option. If the name doesn't tell, a setting that looks like a key is one.
-func (s *Secrets) addUse(name, text string) {
+func (s *Secrets) AddUse(name, text string) {
 	if address, err := url.Parse(text); err == nil && address.Host != "" && !IsCredential(name) {
-		s.addURL(address)
+		s.AddURL(address)
 		return
 	}
 	proves := IsCredential(name) || proving.MatchString(name) && !describing.MatchString(name) || strings.HasPrefix(text, "Bearer ")
 	if proves {
-		s.addCredential(text[strings.LastIndexByte(text, ' ')+1:]) // past a scheme such as Bearer
+		s.AddCredential(text[strings.LastIndexByte(text, ' ')+1:]) // past a scheme such as Bearer
 	}
 	for _, setting := range s.settings {
 		part := setting.text
@@ -97,7 +98,7 @@ func (s *Secrets) addUse(name, text string) {
 			part = text // as a segment is of a URL
 		}
 		if strings.Contains(text, part) && (proves || !describing.MatchString(name) && looksLikeKey(part)) {
-			s.addCredential(part)
+			s.AddCredential(part)
 		}
 	}
 }
@@ -108,26 +109,26 @@ func looksLikeKey(text string) bool {
 	})
 }
 
-// addLogin adds a password, and the form that it has in a Basic header.
-func (s *Secrets) addLogin(user, password string) {
-	s.addCredential(password)
-	s.addCredential(base64.StdEncoding.EncodeToString([]byte(user + ":" + password)))
+// AddLogin adds a password, and the form that it has in a Basic header.
+func (s *Secrets) AddLogin(user, password string) {
+	s.AddCredential(password)
+	s.AddCredential(base64.StdEncoding.EncodeToString([]byte(user + ":" + password)))
 }
 
-// addURL adds the credentials in an address.
-func (s *Secrets) addURL(address *url.URL) {
+// AddURL adds the credentials in an address.
+func (s *Secrets) AddURL(address *url.URL) {
 	if login := address.User; login != nil {
 		password, _ := login.Password()
-		s.addLogin(login.Username(), password)
+		s.AddLogin(login.Username(), password)
 		if password == "" && strings.HasPrefix(address.Scheme, "http") {
-			s.addCredential(login.Username()) // some services take an API key as the user
+			s.AddCredential(login.Username()) // some services take an API key as the user
 		}
 	}
 	for name, values := range address.Query() {
-		s.addUse(name, values[0])
+		s.AddUse(name, values[0])
 	}
 	for segment := range strings.SplitSeq(address.Path, "/") {
-		s.addUse("", segment)
+		s.AddUse("", segment)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/connector/http"
 )
 
 func TestWhereASettingIsUsedSaysWhetherItIsACredential(t *testing.T) {
@@ -55,7 +56,7 @@ agents: {a: {output: 1}}
 connectors: {c: {http: "${ file('url') }"}}
 `)
 	require.Empty(t, problems)
-	require.Equal(t, "https://crm.example.com/hooks/[hidden]", cfg.Secrets.HideCredentials(cfg.Connectors["c"].HTTP))
+	require.Equal(t, "https://crm.example.com/hooks/[hidden]", cfg.Secrets.HideCredentials(cfg.Connectors["c"].Settings.(*http.Settings).Address))
 }
 
 func TestATypoBesideASecretDoesNotShowIt(t *testing.T) {

@@ -16,24 +16,6 @@ func loadWithScript(t *testing.T, yaml, script string) (*Config, error) {
 	return Load(dir)
 }
 
-func TestTheMostSpecificRouteWins(t *testing.T) {
-	cfg, err := loadWithScript(t, `
-agents:
-  updates: {route: {type: CIM, verb: update}, output: 1}
-  designs: {route: {type: cim, verb: "*", noun: design}, output: 1}
-  settles: {route: {type: CIM, verb: update, noun: design}, output: 1}
-  exact: {route: {type: CIM, verb: update, noun: design, version: 1.0}, output: 1}
-`, "")
-	require.NoError(t, err)
-	for message, want := range map[Address]string{
-		{"cim", "UPDATE", "Design", "1.0"}: "exact", {"CIM", "update", "design", "1"}: "settles",
-		{"CIM", "update", "*", ""}: "updates", {"CIM", "delete", "design", ""}: "designs",
-	} {
-		assert.Equal(t, want, cfg.OnRoute(message).Name)
-	}
-	require.Nil(t, cfg.OnRoute(Address{"*", "update", "design", "1.0"}))
-}
-
 func TestFaultsOfSenders(t *testing.T) {
 	const agent, broker = "\nagents: {a: {public: true, output: 1}}", "connectors: {b: {amqp: 'amqp://host'}, h: {http: 'http://host'}}\n"
 	for yaml, want := range map[string]string{

@@ -21,30 +21,30 @@ type Body struct {
 	Output *Template `json:"output,omitzero" doc:"The result."`
 }
 
-func (c *checker) service(s *Service, owner string) {
+func (c *Checker) service(s *Service, owner string) {
 	if len(s.Steps) == 0 && s.Output == nil {
-		c.fail(s.Source, "%s needs `steps` or `output`.", owner)
+		c.Fail(s.Source, "%s needs `steps` or `output`.", owner)
 	}
 	c.body(s.Source, &s.Body, owner)
 }
 
-func (c *checker) body(at Source, b *Body, owner string) {
+func (c *Checker) body(at Source, b *Body, owner string) {
 	for _, input := range b.Inputs {
-		c.input(input)
+		c.Input(input)
 	}
 	after := c.steps(b.Steps, jobScope(b.Inputs).with("steps", []string{}), owner)
 	c.uses(at.At("output"), b.Output, after)
 }
 
 // with checks the values that are handed to a body.
-func (c *checker) with(at Source, with *Template, inputs Inputs) {
+func (c *Checker) with(at Source, with *Template, inputs Inputs) {
 	fields, isObject := with.Source().(*value.Object)
 	if with != nil && !isObject && with.Constant() {
-		c.fail(at, "`with` must be a set of `name: value` lines.")
+		c.Fail(at, "`with` must be a set of `name: value` lines.")
 	}
 	for _, name := range fields.Keys() {
 		if len(inputs) > 0 && !slices.Contains(inputs.names(), name) {
-			c.fail(at.At(name), "the service has no input %q.%s", name, suggest.Hint(name, inputs.names()))
+			c.Fail(at.At(name), "the service has no input %q.%s", name, suggest.Hint(name, inputs.names()))
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (c *Config) Steps() (steps []*Step) {
 }
 
 // recursion refuses services that run each other with no `if` on the way.
-func (c *checker) recursion() {
+func (c *Checker) recursion() {
 	cleared := map[string]bool{}
 	var follow func(trail []string)
 	follow = func(trail []string) {
@@ -86,7 +86,7 @@ func (c *checker) recursion() {
 			}
 			longer := append(slices.Clone(trail), step.Service)
 			if slices.Contains(trail, step.Service) {
-				c.fail(step.At("service"), "these services would run each other without end: %s.", strings.Join(longer, " > "))
+				c.Fail(step.At("service"), "these services would run each other without end: %s.", strings.Join(longer, " > "))
 			} else {
 				follow(longer)
 			}

@@ -23,17 +23,17 @@ type Signing struct {
 	Verifier *signature.Verifier `json:"-"`
 }
 
-func (c *checker) callerSigning(caller *Caller) {
+func (c *Checker) callerSigning(caller *Caller) {
 	forHMAC := map[string]string{"header": caller.Header, "algorithm": caller.Algorithm, "timestamp_header": caller.TimestampHeader, "id_header": caller.IDHeader}
 	for key, name := range forHMAC {
 		if caller.Has(key) && caller.Signature != "hmac" {
-			c.fail(caller.At(key), "`%s` goes with `signature: hmac`.", key)
+			c.Fail(caller.At(key), "`%s` goes with `signature: hmac`.", key)
 		} else if caller.Has(key) && !httpguts.ValidHeaderFieldName(name) {
-			c.fail(caller.At(key), "`%s` can't be the name of a header.", key)
+			c.Fail(caller.At(key), "`%s` can't be the name of a header.", key)
 		}
 	}
 	if caller.HasRole(AdminRole, ObserverRole) {
-		c.fail(caller.At("roles"), "a signature covers only a request's body, so it can't operate the hub. Give this role to a caller with a token.")
+		c.Fail(caller.At("roles"), "a signature covers only a request's body, so it can't operate the hub. Give this role to a caller with a token.")
 	}
 	c.callerSecrets(caller)
 	var err error
@@ -42,22 +42,22 @@ func (c *checker) callerSigning(caller *Caller) {
 		Header: caller.Header, Algorithm: caller.Algorithm, TimestampHeader: caller.TimestampHeader, IDHeader: caller.IDHeader,
 	})
 	if err != nil && !c.decoder.unread[caller.At("signature").node] {
-		c.fail(caller.At("secret"), "%v.", err)
+		c.Fail(caller.At("secret"), "%v.", err)
 	} else if err == nil && caller.Has("tolerance") && (caller.Tolerance == 0 || !caller.Verifier.Timed()) {
-		c.fail(caller.At("tolerance"), "`tolerance` must be more than 0, and goes with a signature that covers a timestamp.")
+		c.Fail(caller.At("tolerance"), "`tolerance` must be more than 0, and goes with a signature that covers a timestamp.")
 	}
 }
 
-func (c *checker) callerSecrets(caller *Caller) {
+func (c *Checker) callerSecrets(caller *Caller) {
 	if len(caller.Secret) == 0 || slices.Contains(caller.Secret, "") {
-		c.fail(caller.At("secret"), "a caller that signs needs a `secret`, which can't be empty.")
+		c.Fail(caller.At("secret"), "a caller that signs needs a `secret`, which can't be empty.")
 	}
 	for _, secret := range caller.Secret {
-		c.Secrets.addCredential(secret)
+		c.Secrets.AddCredential(secret)
 		for _, other := range c.Callers {
 			alike := other.Signature == caller.Signature && other.Header == caller.Header
 			if secret != "" && alike && other.Name < caller.Name && slices.Contains(other.Secret, secret) {
-				c.fail(caller.At("secret"), "callers %q and %q have the same secret, so they can't be told apart.", other.Name, caller.Name)
+				c.Fail(caller.At("secret"), "callers %q and %q have the same secret, so they can't be told apart.", other.Name, caller.Name)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +37,15 @@ func (s Source) Resolve(path string) string {
 	}
 	return filepath.Join(filepath.Dir(s.file), path)
 }
+
+// Absolute is Resolve, from any working folder.
+func (s Source) Absolute(path string) string {
+	full, _ := filepath.Abs(s.Resolve(path)) // without a working folder, the path stays as it is
+	return cmp.Or(full, s.Resolve(path))
+}
+
+// IsScalar reports whether a single value was written, and not a list or a set of keys.
+func (s Source) IsScalar() bool { return s.node.Kind == yaml.ScalarNode }
 
 // mentioning narrows s to the first text in it that holds word.
 func (s Source) mentioning(word string) Source {

@@ -43,15 +43,12 @@ func (s *Statuses) decodeYAML(d *decoder, node *yaml.Node, _ string) {
 	}
 }
 
-func (c *checker) statuses(at Source, statuses Statuses, connector *Connector) {
-	what, lowest, highest := "an HTTP status", 200, 599
-	if connector.Kind == "command" {
-		what, lowest, highest = "an exit code", 1, 255
-	}
+func (c *Checker) statuses(at Source, statuses Statuses, connector *Connector) {
+	valid := connectorKinds[connector.Kind].Statuses
 	for _, status := range statuses {
 		// 0 is what an item that couldn't be read leaves.
-		if status != 0 && (status < lowest || status > highest) {
-			c.fail(at, "%d isn't %s from %d to %d.", status, what, lowest, highest)
+		if valid != nil && status != 0 && (status < valid.Lowest || status > valid.Highest) {
+			c.Fail(at, "%d isn't %s from %d to %d.", status, valid.What, valid.Lowest, valid.Highest)
 			return
 		}
 	}

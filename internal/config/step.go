@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/undercover/undercover/internal/core/job"
@@ -22,20 +23,12 @@ type Step struct {
 	If          *Template `json:"if,omitzero" doc:"Skips the step unless it is true."`
 	OnError     string    `json:"on_error,omitzero" enum:"stop,continue" doc:"With continue, a refusal or a time-out sets steps.<id>.error and cause, and the job goes on."`
 
-	// A `to` tag lists the kinds of connector that take a key of a call.
-	Call       string     `json:"call,omitzero" kind:"true" doc:"Uses a connector."`
-	Mode       string     `json:"mode,omitzero" for:"call" enum:"run,queue" doc:"With queue, the call is a job of its own, sent once this one commits. Default: the connector's."`
-	Method     *Template  `json:"method,omitzero" for:"call" to:"http" doc:"The HTTP method. Default POST."`
-	Path       *Template  `json:"path,omitzero" for:"call" to:"http,soap" doc:"Added to the connector's URL. Values in it are escaped."`
-	Query      *Template  `json:"query,omitzero" for:"call" to:"http,soap" doc:"Query parameters, by name."`
-	Headers    *Template  `json:"headers,omitzero" for:"call" to:"http,soap" doc:"Headers, by name."`
-	Body       *Template  `json:"body,omitzero" for:"call,emit" doc:"What to send. An emit sends the input by default."`
-	Format     job.Format `json:"format,omitzero" for:"call" to:"http,command" enum:"json,form,xml,raw" doc:"How the body is written. Default: the connector's, or what a Content-Type header says."`
-	Accept     Statuses   `json:"accept,omitempty" for:"call" to:"http,command" doc:"HTTP statuses that count as success beside 2xx, or exit codes beside 0."`
-	Operation  string     `json:"operation,omitzero" for:"call" to:"soap" doc:"The element around the body, as {namespace}Name."`
-	Action     string     `json:"action,omitzero" for:"call" to:"soap" doc:"The SOAP action. Default: empty."`
-	SOAPHeader *Template  `json:"soap_header,omitzero" for:"call" to:"soap" doc:"The blocks of the envelope's header, by name."`
-	Commit     *Template  `json:"commit,omitzero" kind:"true" doc:"Sends the calls that are queued so far. Its value is true."`
+	Call   string     `json:"call,omitzero" kind:"true" doc:"Uses a connector."`
+	Mode   string     `json:"mode,omitzero" for:"call" enum:"run,queue" doc:"With queue, the call is a job of its own, sent once this one commits. Default: the connector's."`
+	Body   *Template  `json:"body,omitzero" for:"call,emit" doc:"What to send. An emit sends the input by default."`
+	Format job.Format `json:"format,omitzero" for:"call" to:"*" enum:"json,form,xml,raw" doc:"How the body is written. Default: the connector's, or what a Content-Type header says."`
+	Accept Statuses   `json:"accept,omitempty" for:"call" to:"*" doc:"HTTP statuses that count as success beside 2xx, or exit codes beside 0."`
+	Commit *Template  `json:"commit,omitzero" kind:"true" doc:"Sends the calls that are queued so far. Its value is true."`
 
 	Set     *Template `json:"set,omitzero" kind:"true" doc:"Computes values."`
 	Log     *Template `json:"log,omitzero" kind:"true" doc:"Writes a line to the log."`
@@ -59,7 +52,7 @@ type Step struct {
 	Signal     string       `json:"signal,omitzero" kind:"true" doc:"Sends the signal of this name to your own workflow."`
 	TaskQueue  string       `json:"task_queue,omitzero" for:"activity,workflow,signal" doc:"Where your worker polls. Default: the hub's task queue."`
 	WorkflowID *Template    `json:"workflow_id,omitzero" for:"workflow,signal" doc:"The workflow's id. One that is already running counts as started."`
-	Args       *Template    `json:"args,omitzero" for:"activity,workflow,signal,call" to:"command" doc:"A list of arguments."`
+	Args       *Template    `json:"args,omitzero" for:"activity,workflow,signal,call" to:"*" doc:"A list of arguments."`
 	Await      bool         `json:"await,omitzero" for:"workflow" doc:"Waits for the workflow's result."`
 	Start      string       `json:"start,omitzero" for:"signal" doc:"A workflow type to start, without arguments, if none with that id is running."`
 	Retry      Retry        `json:"retry,omitzero" for:"activity" doc:"How a failed activity is tried again."`
@@ -67,16 +60,16 @@ type Step struct {
 
 	ScriptStep
 	IntegrateStep
-	SQLStep
-	AMQPStep
 
 	// Mail is for the steps that an agent's `suppress` and `correlate` add to its plan.
 	Mail *Mail `json:"mail,omitzero" doc:"-"`
 	// Outbox is the connector's, for a queued call, and Drop is for the step that sends one.
 	Outbox *Outbox  `json:"outbox,omitzero" doc:"-"`
 	Drop   job.Drop `json:"drop,omitzero" doc:"-"`
-	// PastOptions is set for a command that has "--" among its own arguments.
-	PastOptions bool `json:"past_options,omitzero" doc:"-"`
+	// Via is the kind of a call's connector, and Keys has the keys that are particular to that. They are stored beside the others.
+	Via        string         `json:"via,omitzero" doc:"-"`
+	Keys       CallKeys       `json:"-"`
+	StoredKeys jsontext.Value `json:",embed"`
 }
 
 // decodeYAML also takes the bare word commit, the one step that needs no value.
@@ -96,7 +89,8 @@ type Reply struct {
 	Body    *Template `json:"body,omitzero" doc:"Text is sent as it is, and anything else as JSON."`
 }
 
-func (*Reply) shorthandKey() string { return "body" }
+// ShorthandKey names the key that a single value stands for.
+func (*Reply) ShorthandKey() string { return "body" }
 
 // Label names the step for people.
 func (s *Step) Label() string {

@@ -9,7 +9,7 @@ import (
 )
 
 // steps checks a list of steps, and returns the scope that follows them.
-func (c *checker) steps(steps []*Step, s scope, owner string) scope {
+func (c *Checker) steps(steps []*Step, s scope, owner string) scope {
 	var own []string
 	for _, step := range steps {
 		step.Kind = c.kind(step.Source, step, "this step", "")
@@ -22,7 +22,7 @@ func (c *checker) steps(steps []*Step, s scope, owner string) scope {
 			c.forEach(step, s, owner)
 		}
 		if slices.Contains(own, step.ID) {
-			c.fail(step.At("id"), "an earlier step has the id %q too.", step.ID)
+			c.Fail(step.At("id"), "an earlier step has the id %q too.", step.ID)
 		}
 		if step.ID != "" {
 			own = append(own, step.ID)
@@ -33,107 +33,102 @@ func (c *checker) steps(steps []*Step, s scope, owner string) scope {
 }
 
 // stepChecks holds what is particular to each kind of step.
-var stepChecks = map[string]func(c *checker, step *Step, s scope, owner string){
-	"call":      (*checker).call,
-	"commit":    (*checker).commit,
-	"set":       (*checker).set,
-	"reply":     func(c *checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
-	"sleep":     (*checker).sleep,
-	"emit":      (*checker).emit,
-	"service":   (*checker).serviceStep,
-	"wait":      (*checker).wait,
-	"activity":  (*checker).ownCode,
-	"workflow":  (*checker).ownCode,
-	"signal":    (*checker).ownCode,
-	"script":    (*checker).script,
-	"integrate": (*checker).integrate,
+var stepChecks = map[string]func(c *Checker, step *Step, s scope, owner string){
+	"call":      (*Checker).call,
+	"commit":    (*Checker).commit,
+	"set":       (*Checker).set,
+	"reply":     func(c *Checker, step *Step, s scope, _ string) { c.reply(step.Reply, s) },
+	"sleep":     (*Checker).sleep,
+	"emit":      (*Checker).emit,
+	"service":   (*Checker).serviceStep,
+	"wait":      (*Checker).wait,
+	"activity":  (*Checker).ownCode,
+	"workflow":  (*Checker).ownCode,
+	"signal":    (*Checker).ownCode,
+	"script":    (*Checker).script,
+	"integrate": (*Checker).integrate,
 }
 
-func (c *checker) set(step *Step, s scope, _ string) {
+func (c *Checker) set(step *Step, s scope, _ string) {
 	if _, inLoop := s["item"]; step.ID == "" && !inLoop {
-		c.fail(step.Source, "a `set` step needs an `id`, by which later steps read its values as steps.<id>.")
+		c.Fail(step.Source, "a `set` step needs an `id`, by which later steps read its values as steps.<id>.")
 	}
 }
 
-func (c *checker) reply(r *Reply, s scope) {
+func (c *Checker) reply(r *Reply, s scope) {
 	c.templates(r.Source, r, s)
-	c.keyed(r.At("headers"), r.Headers)
+	c.Keyed(r.At("headers"), r.Headers)
 	if r.Status != nil && r.Status.Constant() {
 		if _, err := ReplyStatus(r.Status.Source()); err != nil {
-			c.fail(r.At("status"), "%v.", err)
+			c.Fail(r.At("status"), "%v.", err)
 		}
 	}
 }
 
-func (c *checker) sleep(step *Step, _ scope, _ string) {
+func (c *Checker) sleep(step *Step, _ scope, _ string) {
 	if step.Sleep.Constant() {
 		if _, err := WakeTime(value.Text(step.Sleep.Source()), job.Now()); err != nil {
-			c.fail(step.At("sleep"), "%v.", err)
+			c.Fail(step.At("sleep"), "%v.", err)
 		}
 	}
 }
 
-func (c *checker) emit(step *Step, _ scope, _ string) {
+func (c *Checker) emit(step *Step, _ scope, _ string) {
 	if !step.Emit.Constant() {
 		return
 	}
-	var known []string
-	for _, a := range c.Agents {
-		if name := a.messageName(); name != "" {
-			known = append(known, name)
-		}
-	}
+	known := c.Messages()
 	if name := value.Text(step.Emit.Source()); !slices.Contains(known, name) {
-		c.fail(step.At("emit"), "no agent takes the message %q.%s", name, suggest.Hint(name, known))
+		c.Fail(step.At("emit"), "no agent takes the message %q.%s", name, suggest.Hint(name, known))
 	}
 }
 
-func (c *checker) serviceStep(step *Step, _ scope, owner string) {
-	if service := lookup(c, step.At("service"), owner, "service", step.Service, c.Services); service != nil {
+func (c *Checker) serviceStep(step *Step, _ scope, owner string) {
+	if service := Lookup(c, step.At("service"), owner, "service", step.Service, c.Services); service != nil {
 		c.with(step.At("with"), step.With, service.Inputs)
 	}
 }
 
-func (c *checker) forEach(step *Step, s scope, owner string) {
+func (c *Checker) forEach(step *Step, s scope, owner string) {
 	if _, isList := step.ForEach.Source().([]any); !isList && step.ForEach.Constant() {
-		c.fail(step.At("for_each"), "`for_each` takes a list, such as ${ input.items }.")
+		c.Fail(step.At("for_each"), "`for_each` takes a list, such as ${ input.items }.")
 	}
 	if len(step.Steps) == 0 {
-		c.fail(step.Source, "`for_each` needs `steps`.")
+		c.Fail(step.Source, "`for_each` needs `steps`.")
 	}
 	after := c.steps(step.Steps, s.with("item", nil).with("index", nil), owner)
 	c.uses(step.At("output"), step.Output, after)
 }
 
-func (c *checker) wait(step *Step, s scope, owner string) {
-	if sender := lookup(c, step.At("wait"), owner, "agent", step.Wait, c.Agents); sender != nil && sender.Correlate == nil {
-		c.fail(step.At("wait"), "%s has no `correlate`, so its messages can't be waited for.", sender.label())
+func (c *Checker) wait(step *Step, s scope, owner string) {
+	if sender := Lookup(c, step.At("wait"), owner, "agent", step.Wait, c.Agents); sender != nil && sender.Correlate == nil {
+		c.Fail(step.At("wait"), "%s has no `correlate`, so its messages can't be waited for.", sender.Label())
 	}
 	if step.Correlate == nil {
-		c.fail(step.Source, "a `wait` step needs `correlate`, the value that its message must have.")
+		c.Fail(step.Source, "a `wait` step needs `correlate`, the value that its message must have.")
 	}
 	c.condition(step.At("when"), step.When)
 	c.uses(step.At("when"), step.When, s.with("message", nil))
 }
 
 // ownCode checks a step that reaches the user's own Temporal code.
-func (c *checker) ownCode(step *Step, _ scope, _ string) {
+func (c *Checker) ownCode(step *Step, _ scope, _ string) {
 	args := c.args(step)
 	if step.Kind == "signal" && step.WorkflowID == nil {
-		c.fail(step.Source, "a `signal` step needs `workflow_id`.")
+		c.Fail(step.Source, "a `signal` step needs `workflow_id`.")
 	}
 	if step.Kind == "signal" && len(args) > 1 {
-		c.fail(step.At("args"), "a signal carries one argument at most.")
+		c.Fail(step.At("args"), "a signal carries one argument at most.")
 	}
 	c.retry(step.Retry)
 	c.withoutStatuses(step.Retry)
 }
 
 // args checks a step's arguments, and returns them if they are written one by one.
-func (c *checker) args(step *Step) []any {
+func (c *Checker) args(step *Step) []any {
 	args, isList := step.Args.Source().([]any)
 	if _, isText := step.Args.Source().(string); step.Args != nil && !isList && (!isText || step.Args.Constant()) {
-		c.fail(step.At("args"), "`args` must be a list, with a - before each argument.")
+		c.Fail(step.At("args"), "`args` must be a list, with a - before each argument.")
 	}
 	return args
 }

@@ -10,18 +10,15 @@ import (
 var (
 	// failureFields are those of a step that failed under on_error: continue.
 	failureFields = []string{"error", "cause", "status", "body"}
-	// fixedResults has the fields of the kinds of step, and of call, whose results have the same ones always.
+	// fixedResults has the fields of the kinds of step whose results have the same ones always.
 	fixedResults = map[string][]string{
 		"emit": {"jobs"}, "wait": {"body"}, "commit": {"calls"}, "signal": {"workflow_id"}, "workflow": {"workflow_id", "run_id"},
 		"integrate": {"succeeded", "failed", "duration", "file"}, "for_each": {}, "sleep": {}, "reply": {},
 	}
-	callResults = map[string][]string{
-		"http": {"headers"}, "soap": {"headers"}, "command": {"stderr"}, "sql": {"rows", "affected"}, "amqp": {"message_id"},
-	}
 )
 
 // resultFields returns the fields that a step's result can have, or nil if only running it tells.
-func (c *checker) resultFields(step *Step) []string {
+func (c *Checker) resultFields(step *Step) []string {
 	fields := fixedResults[step.Kind]
 	switch connector, service := c.Connectors[step.Call], c.Services[step.Service]; {
 	case step.Await:
@@ -29,7 +26,7 @@ func (c *checker) resultFields(step *Step) []string {
 	case connector != nil && connector.queues(step):
 		fields = []string{"job"}
 	case connector != nil:
-		fields = callResults[connector.Kind]
+		fields = connectorKinds[connector.Kind].Results
 	case step.Kind == "set":
 		fields = writtenKeys(step.Set)
 	case service != nil:

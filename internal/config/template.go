@@ -91,7 +91,7 @@ func (d *decoder) value(node *yaml.Node) any {
 }
 
 // condition checks a template that must give true or false.
-func (c *checker) condition(at Source, t *Template) {
+func (c *Checker) condition(at Source, t *Template) {
 	if t == nil {
 		return
 	}
@@ -99,13 +99,13 @@ func (c *checker) condition(at Source, t *Template) {
 	_, isBool := t.Source().(bool)
 	text = strings.TrimSpace(text)
 	if !isBool && (!isText || !strings.HasPrefix(text, "${") || !strings.HasSuffix(text, "}")) {
-		c.fail(at, "a condition must be one whole expression, such as ${ input.amount > 100 }.")
+		c.Fail(at, "a condition must be one whole expression, such as ${ input.amount > 100 }.")
 	}
 }
 
-// keyed checks a template that must give an object.
-func (c *checker) keyed(at Source, t *Template) {
+// Keyed checks a template that must give an object.
+func (c *Checker) Keyed(at Source, t *Template) {
 	if _, ok := t.Source().(*value.Object); !ok && t.Source() != nil && t.Constant() {
-		c.fail(at, "this must be a set of `name: value` lines.")
+		c.Fail(at, "this must be a set of `name: value` lines.")
 	}
 }

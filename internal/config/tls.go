@@ -19,37 +19,39 @@ type TLS struct {
 
 	// Config is nil if nothing was set.
 	Config *tls.Config `json:"-"`
-	digest string
+	// Digest stands for the certificates.
+	Digest string `json:"digest" doc:"-"`
 }
 
-func (c *checker) tls(t *TLS) {
+// TLS reads the certificates that t names.
+func (c *Checker) TLS(t *TLS) {
 	ca, okCA := c.pem(t.At("ca"), "ca", t.CA)
 	cert, okCert := c.pem(t.At("cert"), "cert", t.Cert)
 	key, okKey := c.pem(t.At("key"), "key", t.Key)
 	if !okCA || !okCert || !okKey || ca+cert+key == "" {
 		return
 	}
-	t.Config, t.digest = &tls.Config{}, job.Digest(ca, cert, key)
+	t.Config, t.Digest = &tls.Config{}, job.Digest(ca, cert, key)
 	if ca != "" {
 		system, _ := x509.SystemCertPool() // without the system's, the private CA alone is trusted
 		t.Config.RootCAs = cmp.Or(system, x509.NewCertPool())
 		if !t.Config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			c.fail(t.At("ca"), "`ca` holds no certificate.")
+			c.Fail(t.At("ca"), "`ca` holds no certificate.")
 		}
 	}
 	if cert+key == "" {
 		return
 	}
 	key = cmp.Or(key, cert)
-	c.Secrets.addCredential(key)
+	c.Secrets.AddCredential(key)
 	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
 	switch {
 	case err == nil:
 		t.Config.Certificates = []tls.Certificate{pair}
 	case strings.Contains(key, "ENCRYPTED"):
-		c.fail(t.Source, "the private key has a passphrase. Write it without one: openssl pkey -in OLD -out NEW.")
+		c.Fail(t.Source, "the private key has a passphrase. Write it without one: openssl pkey -in OLD -out NEW.")
 	default:
-		c.fail(t.Source, "`cert` and `key` aren't a certificate and its private key: %s.", strings.TrimPrefix(err.Error(), "tls: "))
+		c.Fail(t.Source, "`cert` and `key` aren't a certificate and its private key: %s.", strings.TrimPrefix(err.Error(), "tls: "))
 	}
 }
 
@@ -57,7 +59,7 @@ const pemStart = "-----BEGIN "
 
 // pem returns the text of a setting that is PEM, or the path of a file that is. Its messages leave
 // the setting out, as that may be a key.
-func (c *checker) pem(at Source, what, setting string) (text string, ok bool) {
+func (c *Checker) pem(at Source, what, setting string) (text string, ok bool) {
 	if setting == "" || strings.Contains(setting, pemStart) {
 		return setting, true
 	}
@@ -69,9 +71,9 @@ func (c *checker) pem(at Source, what, setting string) (text string, ok bool) {
 	case strings.Contains(text, pemStart):
 		return text, true
 	case err == nil:
-		c.fail(at, "the file in `%s` isn't in PEM, the text that starts with %s. `openssl x509` and `openssl pkcs12` convert to it.", what, strings.TrimSpace(pemStart))
+		c.Fail(at, "the file in `%s` isn't in PEM, the text that starts with %s. `openssl x509` and `openssl pkcs12` convert to it.", what, strings.TrimSpace(pemStart))
 	case !c.decoder.trusting:
-		c.fail(at, "the file in `%s` can't be read: %v.", what, cmp.Or(errors.Unwrap(err), err))
+		c.Fail(at, "the file in `%s` can't be read: %v.", what, cmp.Or(errors.Unwrap(err), err))
 	}
 	return "", false
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"strings"
 	"time"
 	_ "time/tzdata" // Small images and Windows have no zone files.
 )
@@ -42,4 +43,14 @@ func WallClock(date, clock time.Time, zone *time.Location) time.Time {
 		return after
 	}
 	return before
+}
+
+// ParseWeekday reads a day's English name, whole or from its first three letters on.
+func ParseWeekday(text string) (time.Weekday, bool) {
+	for day := range time.Weekday(7) {
+		if len(text) >= 3 && strings.HasPrefix(strings.ToLower(day.String()), strings.ToLower(text)) {
+			return day, true
+		}
+	}
+	return 0, false
 }

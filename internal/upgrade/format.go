@@ -59,6 +59,7 @@ func (u update) whole(base []job.Frame) oldState {
 // current returns the run in today's format.
 func (r *oldRun) current() *job.Run {
 	now := &job.Run{Version: job.RunVersion, Spec: r.Spec, Batch: r.Batch, Interrupted: true}
+	now.Spec.Plan = currentPlan(r.Spec.Plan)
 	for _, old := range r.Jobs {
 		j, s := old.Job, old.State
 		j.State = s.State

@@ -12,12 +12,15 @@ import (
 	"os"
 	"strings"
 
+	"github.com/undercover/undercover/internal/hub/intake"
+	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
+	"github.com/undercover/undercover/internal/trigger"
+
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/data/wire"
-	"github.com/undercover/undercover/starter"
 )
 
 const (
@@ -83,7 +86,7 @@ func (w *world) admit(a *config.Agent, event *config.CaseEvent, contentType stri
 		return nil, err
 	}
 	caller := w.config.Callers[event.Caller]
-	submission := starter.Submission{Config: w.config, Agents: []*config.Agent{a}, Caller: caller, Trusted: caller == nil}
+	submission := intake.Submission{Config: w.config, Agents: []*config.Agent{a}, Caller: caller, Trusted: caller == nil}
 	if err := submission.Check(); err != nil {
 		return nil, err
 	}
@@ -110,7 +113,7 @@ func arrive(a *config.Agent, given *config.CaseEvent, contentType string, data [
 	for name, text := range given.Query {
 		query.Set(name, text)
 	}
-	arrival, err := starter.NewArrival(header.Get("Content-Type"), data)
+	arrival, err := intake.NewArrival(header.Get("Content-Type"), data)
 	if err != nil {
 		return nil, err
 	}
@@ -123,13 +126,7 @@ func arrive(a *config.Agent, given *config.CaseEvent, contentType string, data [
 	e.Path = given.Path
 	e.Time = cmp.Or(given.Time.UTC(), e.Time)
 	arrival.Key = header.Get("Idempotency-Key")
-	switch a.Kind {
-	case "message":
-		e.Path = cmp.Or(e.Path, "/events/"+url.PathEscape(a.Message))
-	case "http":
-		e.Path = cmp.Or(e.Path, "/http/"+url.PathEscape(a.HTTP))
-		arrival.TakeQuery()
-	}
+	trigger.Mock(a, arrival)
 	if given.Input != nil {
 		arrival.Input = &wire.Body{Value: given.Input.Value(), Textual: true}
 	}

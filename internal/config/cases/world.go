@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"strings"
 
-	"github.com/undercover/undercover/activities"
 	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/internal/data/value"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/intake"
 )
 
 // world is all that is outside one case's job. It answers from the mocks, and notes what it is asked.
@@ -36,12 +34,12 @@ func (w *world) next(named string) (mock *config.Mock, left int) {
 	if id := w.machine.Step().ID; id != "" && (w.mocks[id] != nil || w.mocks[named] == nil) {
 		named = id
 	}
-	mocks, turn := w.mocks[named], w.used[named]
+	mocks, count := w.mocks[named], w.used[named]
 	w.used[named]++
 	if mocks == nil {
 		return &config.Mock{}, -1
 	}
-	return mocks[min(turn, len(mocks)-1)], len(mocks) - 1 - turn
+	return mocks[min(count, len(mocks)-1)], len(mocks) - 1 - count
 }
 
 // reach notes that the current step reaches outside, and returns its mock and that mock's error.
@@ -67,7 +65,7 @@ func (w *world) Call(_ context.Context, call job.Call) (any, error) {
 		return nil, err
 	}
 	call.Unanswered = w.job.State.Lead().Tries.Unanswered
-	result, err := activities.MockCall(w.config, call, mock)
+	result, err := connector.Mock(w.config, call, mock)
 	if transient, ok := errors.AsType[*interp.Transient](err); ok {
 		transient.Backoff = w.config.Connectors[call.Connector].Retry.Backoff()
 		if left <= 0 {
@@ -80,31 +78,7 @@ func (w *world) Call(_ context.Context, call job.Call) (any, error) {
 
 func (w *world) describe(call job.Call, mode string) *value.Object {
 	d := value.NewObject("call", call.Connector, "mode", mode)
-	switch w.config.Connectors[call.Connector].Kind {
-	case "http", "soap":
-		d.Set("method", cmp.Or(call.Method, http.MethodPost))
-		d.Set("path", call.Path)
-		d.Set("headers", interp.TextObject(call.Headers))
-	case "command":
-		args, _ := value.From(call.Args) // a list of texts is always a value
-		d.Set("args", args)
-	}
-	if call.SOAP != nil {
-		d.Set("operation", call.SOAP.Operation)
-	}
-	if call.AMQP != nil {
-		d.Set("address", call.AMQP.Address)
-	}
-	if call.SQL != nil {
-		var texts []string
-		var bound []value.Doc
-		for _, statement := range call.SQL.Statements {
-			texts = append(texts, strings.Join(statement.Text, "?"))
-			bound = append(bound, statement.Values...)
-		}
-		d.Set("sql", strings.Join(texts, "; "))
-		d.Set("args", values(bound))
-	}
+	connector.Describe(w.config, call, d)
 	if call.Body != nil {
 		d.Set("body", call.Body.Value())
 	}
@@ -133,7 +107,7 @@ func (w *world) Commit(_ context.Context, _ *job.Job, calls []job.QueuedCall) er
 func (w *world) Emit(_ context.Context, emission interp.Emission) (any, error) {
 	_, _, err := w.reach(emission.Message, value.NewObject("emit", emission.Message, "body", emission.Body.Value()))
 	if err == nil {
-		_, err = starter.OnMessage(w.config, emission.Message, true)
+		_, err = intake.OnMessage(w.config, emission.Message, true)
 	}
 	return []any{}, err
 }

@@ -5,6 +5,8 @@ package schema
 import (
 	"reflect"
 
+	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
+
 	"github.com/undercover/undercover/internal/config"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/undercover/undercover/internal/data/wire"
 )
 
-// makeBody evaluates a body. For one that is text, it also gives the content type if it knows
+// MakeBody evaluates a body. For one that is text, it also gives the content type if it knows
 // it: the event's for the event's own bytes, and XML's or JSON's for a document written as text.
-func makeBody(t *config.Template, scope expression.Scope, event *job.Event) (value.Doc, string, error) {
+func MakeBody(t *config.Template, scope expression.Scope, event *job.Event) (value.Doc, string, error) {
 	if t == nil {
 		return nil, "", nil
 	}
@@ -32,14 +32,14 @@ func makeBody(t *config.Template, scope expression.Scope, event *job.Event) (val
 	return value.Store(body), "", err
 }
 
-// makeBodyIn is makeBody for a call that has a format.
+// makeBodyIn is MakeBody for a call that has a format.
 func makeBodyIn(format job.Format, t *config.Template, scope expression.Scope, event *job.Event) (value.Doc, string, error) {
 	if text, ok := t.Source().(string); !ok || format != job.FormFormat || !strings.Contains(text, "=") {
-		return makeBody(t, scope, event)
+		return MakeBody(t, scope, event)
 	}
 	pieces, err := t.Pieces(scope)
 	if !slices.ContainsFunc(pieces, func(p expression.Piece) bool { return strings.Contains(p.Literal, "=") }) {
-		return makeBody(t, scope, event)
+		return MakeBody(t, scope, event)
 	}
 	var form string
 	for _, piece := range pieces {
@@ -103,7 +103,7 @@ func makeReply(r *config.Reply, scope expression.Scope, event *job.Event) (*job.
 		reply.Status, errStatus = config.ReplyStatus(status)
 	}
 	headers, errHeaders := makeHeaders(r.Headers, scope)
-	body, contentType, errBody := makeBody(r.Body, scope, event)
+	body, contentType, errBody := MakeBody(r.Body, scope, event)
 	if contentType != "" && headers["content-type"] == "" {
 		if headers == nil {
 			headers = map[string]string{}

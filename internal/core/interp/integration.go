@@ -63,11 +63,9 @@ func (t *Transfer) Scope(record, response any) expression.Scope {
 
 // Request makes the call that sends a record or a batch, still without its key and body.
 func (t *Transfer) Request(record any) (job.Call, error) {
-	scope := t.Scope(record, nil)
-	method, errMethod := t.To.Method.Text(scope)
-	path, errPath := requestPath(&config.Step{Path: t.To.Path, Query: t.To.Query}, scope)
-	headers, errHeaders := makeHeaders(t.To.Headers, scope)
-	return job.Call{Connector: t.To.Connector, Method: strings.ToUpper(method), Path: path, Headers: headers}, cmp.Or(errMethod, errPath, errHeaders)
+	call := job.Call{Connector: t.To.Connector}
+	err := FillRequest(&call, t.To.Method, t.To.Path, t.To.Query, t.To.Headers, t.Scope(record, nil))
+	return call, err
 }
 
 // CarriedInput returns the run's input if a failed record will need it, and otherwise nothing.
@@ -149,7 +147,7 @@ func (m *Machine) beginTransfer(t *Transfer) error {
 	var errSource, errQuery, errTarget error
 	if t.Origin == nil {
 		state.Source, errSource = filePath(t.From.File, scope)
-		state.Query, errQuery = makeStatement(t.From.Query, scope)
+		state.Query, errQuery = MakeStatement(t.From.Query, scope)
 	}
 	state.Target, errTarget = filePath(t.To.File, scope)
 	if err := cmp.Or(errSource, errQuery, errTarget, m.budget.spend(job.Marshal(state))); err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/undercover/undercover/internal/config"

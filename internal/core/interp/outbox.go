@@ -52,8 +52,14 @@ func route(queued *job.QueuedCall, outbox *config.Outbox) error {
 // requestValue is a call as an outbox's rules see it.
 func requestValue(call job.Call) *value.Object {
 	args, _ := value.From(call.Args) // a list of texts is always a value
-	return value.NewObject("method", cmp.Or(call.Method, "POST"), "path", call.Path, "headers", TextObject(call.Headers),
-		"body", call.Body.Value(), "operation", cmp.Or(call.SOAP, &job.SOAPCall{}).Operation, "args", args)
+	request := value.NewObject("method", cmp.Or(call.Method, "POST"), "path", call.Path, "headers", TextObject(call.Headers),
+		"body", call.Body.Value(), "operation", "", "args", args)
+	for _, part := range call.Parts {
+		if fields, _ := part.Value().(*value.Object); fields.Get("operation") != nil {
+			request.Set("operation", fields.Get("operation"))
+		}
+	}
+	return request
 }
 
 func (m *Machine) commit(ctx context.Context, _ *config.Step) error {

@@ -28,10 +28,21 @@ type Call struct {
 	Unread bool `json:"-"`
 
 	// Args follow a command's own.
-	Args []string  `json:"args,omitempty"`
-	SOAP *SOAPCall `json:"soap,omitzero"`
-	SQL  *SQLCall  `json:"sql,omitzero"`
-	AMQP *AMQPCall `json:"amqp,omitzero"`
+	Args []string `json:"args,omitempty"`
+	// Parts has what is particular to the kind of connector, under the kind's name.
+	Parts map[string]value.Doc `json:",embed"`
+}
+
+// SetPart gives a call what is particular to a kind of connector.
+func (c *Call) SetPart(kind string, part any) { c.Parts = map[string]value.Doc{kind: Marshal(part)} }
+
+// PartOf returns what SetPart gave a call, or nil if it was made for another kind.
+func PartOf[T any](call Call, kind string) *T {
+	var part T
+	if stored := call.Parts[kind]; stored == nil || Unmarshal(stored, &part) != nil {
+		return nil
+	}
+	return &part
 }
 
 // Format says how a body is written. Without one, text and bytes go as they are, and the rest as JSON.
@@ -44,14 +55,6 @@ const (
 	XMLFormat  Format = "xml"
 	RawFormat  Format = "raw"
 )
-
-// SOAPCall is the part of a Call that is particular to SOAP.
-type SOAPCall struct {
-	// Operation is the element around the body, as {namespace}name or name.
-	Operation string    `json:"operation,omitzero"`
-	Action    string    `json:"action,omitzero"`
-	Header    value.Doc `json:"header,omitzero"`
-}
 
 // QueuedCall is a call that becomes a job of its own when the job that made it commits.
 type QueuedCall struct {

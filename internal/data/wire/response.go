@@ -16,9 +16,9 @@ const resultField = "result"
 
 // outputs returns the fields of an operation's response: those declared, else the keys that its
 // output and replies are written with. With whole set, the one field holds the whole value.
-func outputs(a *config.Agent) (fields config.Inputs, whole bool) {
-	if len(a.SOAP.Outputs) > 0 {
-		return a.SOAP.Outputs, false
+func outputs(a Operation) (fields config.Inputs, whole bool) {
+	if len(a.Outputs) > 0 {
+		return a.Outputs, false
 	}
 	for _, source := range resultSources(a) {
 		written, known := writtenFields(source)
@@ -38,7 +38,7 @@ func outputs(a *config.Agent) (fields config.Inputs, whole bool) {
 
 // resultSources returns what the agent's results are made from, as the config has it. A reply that
 // is always a fault isn't one.
-func resultSources(a *config.Agent) []any {
+func resultSources(a Operation) []any {
 	sources, replies := []any{a.Plan.Output.Source()}, []*config.Reply{a.Ack}
 	for _, step := range a.Plan.Repliers() {
 		replies = append(replies, step.Reply)
@@ -75,7 +75,7 @@ func writtenFields(source any) (fields config.Inputs, ok bool) {
 
 // WriteResponse writes an operation's result as its WSDL says, but in the namespace and form of
 // the request, so that a client made from another server's WSDL reads it too.
-func WriteResponse(a *config.Agent, request *Element, result any) ([]byte, error) {
+func WriteResponse(a Operation, request *Element, result any) ([]byte, error) {
 	fields, whole := outputs(a)
 	if whole {
 		result = value.NewObject(resultField, result)
@@ -92,7 +92,7 @@ func WriteResponse(a *config.Agent, request *Element, result any) ([]byte, error
 	if len(request.Children) > 0 && request.Children[0].Name.Space == "" {
 		form = Unqualified
 	}
-	return WriteXML(xml.Name{Space: request.Name.Space, Local: a.SOAP.Name + "Response"}, content, form)
+	return WriteXML(xml.Name{Space: request.Name.Space, Local: a.Name + "Response"}, content, form)
 }
 
 // inputPath matches the start of each path in an error of Fit, which calls its value input.

@@ -8,10 +8,17 @@ import (
 	"github.com/undercover/undercover/internal/config"
 )
 
+// Operation is an agent as an operation of a web service. Outputs are those that it declares, if any.
+type Operation struct {
+	*config.Agent
+	Service, Name string
+	Outputs       config.Inputs
+}
+
 // WriteWSDL describes the operations of one web service, in the wrapped document/literal style,
 // with a port for each version of SOAP at location.
-func WriteWSDL(operations []*config.Agent, namespace, location string) ([]byte, error) {
-	service := operations[0].SOAP.Service
+func WriteWSDL(operations []Operation, namespace, location string) ([]byte, error) {
+	service := operations[0].Service
 	namespace = cmp.Or(namespace, "urn:undercover:"+service)
 	document := etree.NewDocument()
 	document.CreateProcInst("xml", `version="1.0" encoding="UTF-8"`)
@@ -20,8 +27,8 @@ func WriteWSDL(operations []*config.Agent, namespace, location string) ([]byte, 
 	types := node(node(root, "wsdl:types"), "xsd:schema", "targetNamespace", namespace, "elementFormDefault", "qualified")
 	for _, a := range operations {
 		results, _ := outputs(a)
-		structureType(message(root, types, a.SOAP.Name), a.Plan.Inputs, len(a.Plan.Inputs) == 0, a.With)
-		structureType(message(root, types, a.SOAP.Name+"Response"), results, false, nil)
+		structureType(message(root, types, a.Name), a.Plan.Inputs, len(a.Plan.Inputs) == 0, a.With)
+		structureType(message(root, types, a.Name+"Response"), results, false, nil)
 	}
 	portType(root, service, operations)
 	for _, port := range ports {
@@ -54,24 +61,24 @@ func message(root, types *etree.Element, name string) *etree.Element {
 	return node(types, "xsd:element", "name", name)
 }
 
-func portType(root *etree.Element, service string, operations []*config.Agent) {
+func portType(root *etree.Element, service string, operations []Operation) {
 	abstract := node(root, "wsdl:portType", "name", service+"PortType")
 	for _, a := range operations {
-		operation := node(abstract, "wsdl:operation", "name", a.SOAP.Name)
+		operation := node(abstract, "wsdl:operation", "name", a.Name)
 		if a.Description != "" {
 			node(operation, "wsdl:documentation").SetText(a.Description)
 		}
-		node(operation, "wsdl:input", "message", "tns:"+a.SOAP.Name)
-		node(operation, "wsdl:output", "message", "tns:"+a.SOAP.Name+"Response")
+		node(operation, "wsdl:input", "message", "tns:"+a.Name)
+		node(operation, "wsdl:output", "message", "tns:"+a.Name+"Response")
 	}
 }
 
-func binding(root *etree.Element, service string, p port, operations []*config.Agent) {
+func binding(root *etree.Element, service string, p port, operations []Operation) {
 	bound := node(root, "wsdl:binding", "name", service+p.suffix, "type", "tns:"+service+"PortType")
 	node(bound, p.prefix+":binding", "style", "document", "transport", "http://schemas.xmlsoap.org/soap/http")
 	for _, a := range operations {
-		operation := node(bound, "wsdl:operation", "name", a.SOAP.Name)
-		node(operation, p.prefix+":operation", "soapAction", a.SOAP.Operation)
+		operation := node(bound, "wsdl:operation", "name", a.Name)
+		node(operation, p.prefix+":operation", "soapAction", a.Service+"/"+a.Name)
 		node(node(operation, "wsdl:input"), p.prefix+":body", "use", "literal")
 		node(node(operation, "wsdl:output"), p.prefix+":body", "use", "literal")
 	}

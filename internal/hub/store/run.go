@@ -94,3 +94,8 @@ func (s *Store) Rescue(ctx context.Context, record *Record) error {
 	_, err := s.start(ctx, record.Run, enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY)
 	return err
 }
+
+// Cancel removes the jobs of a workflow.
+func (s *Store) Cancel(ctx context.Context, workflow string) error {
+	return s.Client.CancelWorkflow(ctx, workflow, "")
+}

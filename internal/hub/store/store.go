@@ -1,5 +1,4 @@
-// Package store reads and writes the hub's workflows through Temporal's client. The starter and
-// the activities share it.
+// Package store reads and writes the hub's workflows through Temporal's client.
 //
 // It reads jobs and queues from their histories, never by queries, so it needs no worker.
 package store
@@ -21,6 +20,9 @@ import (
 
 	"github.com/undercover/undercover/internal/core/job"
 )
+
+// RequestTimeout limits one request to Temporal, with the client's own retries.
+const RequestTimeout = 15 * time.Second
 
 // Store is one hub's view of a Temporal namespace.
 type Store struct {

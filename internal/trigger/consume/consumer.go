@@ -13,8 +13,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/undercover/undercover/internal/config"
+	brokers "github.com/undercover/undercover/internal/connector/amqp"
 	"github.com/undercover/undercover/internal/connector/amqp/broker"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/intake"
+	"github.com/undercover/undercover/internal/trigger"
 )
 
 const (
@@ -31,8 +33,7 @@ const (
 
 type consumer struct {
 	source
-	hub    *starter.Starter
-	room   func() error
+	env    trigger.Env
 	logger *slog.Logger
 	// config is the latest that has the same source.
 	config *config.Config
@@ -52,7 +53,7 @@ func (p *pause) wait(ctx context.Context) bool {
 
 func (c *consumer) run(ctx context.Context) {
 	if c.ordered {
-		c.inTurn(ctx, c.connect)
+		c.withLease(ctx, c.connect)
 	} else {
 		c.connect(ctx)
 	}
@@ -78,8 +79,8 @@ func (c *consumer) connect(ctx context.Context) {
 
 // listen takes messages until the link fails or ctx ends, and always returns an error.
 func (c *consumer) listen(ctx context.Context, attached func()) error {
-	connector := c.config.Connectors[c.config.Agents[c.agent].Consume.Connector]
-	connection, err := broker.Dial(ctx, connector.URL, connector.TLS.Config)
+	connector := c.config.Connectors[settingsOf(c.config.Agents[c.agent]).Connector]
+	connection, err := brokers.Dial(ctx, connector)
 	if err != nil {
 		return err
 	}
@@ -133,13 +134,13 @@ func (c *consumer) takeNext(ctx context.Context, l *link) error {
 	if err := c.followConfig(); err != nil {
 		return err
 	}
-	m := &starter.Message{Config: c.config, Agent: c.config.Agents[c.agent]}
+	m := &message{Config: c.config, Agent: c.config.Agents[c.agent]}
 	m.Data, m.Event = broker.Read(received)
 	size := int64(min(len(m.Data), bytesAtOnce))
 	if err := l.bytes.Acquire(ctx, size); err != nil {
 		return err
 	}
-	sub, unread := m.Read()
+	sub, unread := m.read()
 	handle := func() error {
 		defer l.bytes.Release(size)
 		safe, err := c.store(ctx, m, sub, unread)
@@ -160,7 +161,7 @@ func (c *consumer) takeNext(ctx context.Context, l *link) error {
 
 // followConfig takes up the config in force, unless that needs another link.
 func (c *consumer) followConfig() error {
-	if cfg := c.hub.Config(); cfg != c.config {
+	if cfg := c.env.Config.Get(); cfg != c.config {
 		if now, _ := sourceOf(cfg, cfg.Agents[c.agent]); now != c.source {
 			return errors.New("its config has changed")
 		}
@@ -169,7 +170,7 @@ func (c *consumer) followConfig() error {
 	return nil
 }
 
-func orderCounts(sub starter.Submission) bool {
+func orderCounts(sub intake.Submission) bool {
 	return slices.ContainsFunc(sub.Agents, func(a *config.Agent) bool {
 		return keepsOrder(a, sub.Config.Queues[cmp.Or(sub.Queue, a.Queue)])
 	})

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 // action is a button, and the request to the admin API that it makes.
@@ -97,7 +97,7 @@ func bulkActions(query url.Values, count tally) (actions []action) {
 
 func describeQuery(query url.Values, noun string) string {
 	text, joint := strings.TrimSpace(query.Get("status")+" "+noun), " with "
-	for _, name := range starter.FilterParameters {
+	for _, name := range admin.FilterParameters {
 		if name != "status" && query.Has(name) {
 			text += joint + name + " " + query.Get(name)
 			joint = " and "
@@ -106,7 +106,7 @@ func describeQuery(query url.Values, noun string) string {
 	return text
 }
 
-func queueSwitch(q starter.Queue) action {
+func queueSwitch(q admin.Queue) action {
 	if q.Paused {
 		return action{Label: "Resume", Call: "POST " + apiPath("queues", q.Name, "/resume"), Say: "Resumed " + q.Name, Look: "primary"}
 	}

@@ -7,11 +7,14 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/data/value"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub"
+	"github.com/undercover/undercover/internal/hub/admin"
+	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/trigger/schedule"
 )
 
 type agentRow struct {
-	starter.Agent
+	hub.Agent
 	// Run is set for an agent on a schedule, which needs no event.
 	Run    *action
 	config *config.Agent
@@ -36,7 +39,7 @@ func (c *Console) agentRows(ctx context.Context) (rows []agentRow, err error) {
 		if row.config == nil {
 			continue // a reload has just taken it away
 		}
-		if row.config.Schedule != nil && a.Enabled {
+		if schedule.Of(row.config) != nil && a.Enabled {
 			row.Run = new(runNow("agents", a.Name))
 		}
 		rows = append(rows, row)
@@ -65,14 +68,14 @@ func (c *Console) agent(ctx context.Context, name string) (page, error) {
 	}
 	i := slices.IndexFunc(rows, func(row agentRow) bool { return row.Name == name })
 	if i < 0 {
-		return page{}, starter.Refuse(starter.NotFound, "The config has no agent %q.", name)
+		return page{}, refusal.New(refusal.NotFound, "The config has no agent %q.", name)
 	}
 	a := rows[i].config
 	p := agentPage{agentRow: rows[i], Sample: newListing(value.Store(a.Sample())), Send: runNow("agents", name).Call}
 	for _, step := range a.Plan.Steps {
 		p.Steps = append(p.Steps, step.Label())
 	}
-	p.Latest, err = c.brief(ctx, starter.Filter{Agent: name}, "agent", name)
+	p.Latest, err = c.brief(ctx, admin.Filter{Agent: name}, "agent", name)
 	return page{name, "agent", p}, err
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/admin"
 	"github.com/undercover/undercover/internal/hub/observe"
-	"github.com/undercover/undercover/starter"
 )
 
 // connectorRow has no address, as that may be a secret.
@@ -18,7 +18,7 @@ type connectorRow struct {
 	Name, Kind, Description string
 	observe.Health
 	// Retrying is the jobs, in any process, that retry a call to it. Partial is set if there may be more.
-	Retrying []starter.JobSummary
+	Retrying []admin.JobSummary
 	Partial  bool
 }
 
@@ -28,7 +28,7 @@ type connectorsPage struct {
 }
 
 func (c *Console) connectors(ctx context.Context, _ url.Values) (page, error) {
-	retrying, err := c.Hub.Jobs(ctx, starter.Filter{Status: job.Retrying, Limit: sampledJobs})
+	retrying, err := c.Hub.Jobs(ctx, admin.Filter{Status: job.Retrying, Limit: sampledJobs})
 	p := connectorsPage{Started: observe.Started}
 	for _, connector := range config.Sorted(c.Hub.Config().Connectors) {
 		row := connectorRow{

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub"
+	"github.com/undercover/undercover/internal/hub/refusal"
 )
 
 // Prefix is where the pages but the first are, apart from the API's paths.
@@ -23,7 +24,7 @@ const pageTimeout = 20 * time.Second
 
 // Console serves the pages of one hub.
 type Console struct {
-	Hub *starter.Starter
+	Hub *hub.Hub
 	// UI is the address of Temporal's Web UI. Without it, jobs have no link there.
 	UI string
 	// Ready returns why the process can't store events, if it can't.
@@ -94,7 +95,7 @@ func (c *Console) draw(ctx context.Context, path string, query url.Values) (at s
 			return t.Path, p, err
 		}
 	}
-	return "", p, starter.Refuse(starter.NotFound, "The console has no page at %s.", path)
+	return "", p, refusal.New(refusal.NotFound, "The console has no page at %s.", path)
 }
 
 // Fail answers with a page that says why another can't be shown.

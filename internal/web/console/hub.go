@@ -8,8 +8,8 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/admin"
 	"github.com/undercover/undercover/internal/hub/observe"
-	"github.com/undercover/undercover/starter"
 )
 
 const (
@@ -46,7 +46,7 @@ func (c *Console) orphanFindings(ctx context.Context) (findings []finding, err e
 			Level: grave, Stamp: "orphaned", Title: o.Name + ": " + counted(o.Jobs, "job"), Advice: o.Message,
 			Link: link("jobs", o.Job), LinkLabel: "Open one",
 		}
-		if slices.Contains(starter.FilterParameters, o.Kind) {
+		if slices.Contains(admin.FilterParameters, o.Kind) {
 			f.Link, f.LinkLabel = jobsLink(o.Kind, o.Name), "List them"
 		} else if o.Job == "" {
 			f.Stamp, f.Link, f.LinkLabel = "no worker", jobsLink("status", string(job.Waiting)), "List the waiting jobs"
@@ -58,7 +58,7 @@ func (c *Console) orphanFindings(ctx context.Context) (findings []finding, err e
 
 // workerFindings tells if no worker is there to run the jobs.
 func (c *Console) workerFindings(ctx context.Context) (findings []finding, err error) {
-	polled, _, err := c.Hub.Parts().Store.Polled(ctx, c.Hub.TaskQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	polled, _, err := c.Hub.Store.Polled(ctx, c.Hub.TaskQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	if !polled && time.Since(observe.Started) > settling {
 		findings = append(findings, finding{
 			Level: grave, Stamp: "no worker", Title: "Nothing is running the jobs",

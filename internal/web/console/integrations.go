@@ -8,7 +8,7 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 const runsInBrief = 5
@@ -19,7 +19,7 @@ type integrationRow struct {
 	// Agents have a step that runs it.
 	Agents []string
 	Run    action
-	Runs   []*starter.Job
+	Runs   []*admin.Job
 }
 
 func (c *Console) integrations(ctx context.Context, _ url.Values) (page, error) {

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 type jobPage struct {
-	*starter.Job
+	*admin.Job
 	Actions                  []action
 	Given, Result, ErrorBody *listing
 	// Edit is the request that takes a new input, if the job can.
@@ -32,14 +32,14 @@ func (c *Console) job(ctx context.Context, id string) (page, error) {
 	if j.Status.Allows(job.Restart) && !p.Given.Clipped {
 		p.Edit = requeueCall(id)
 	}
-	p.Children, err = c.brief(ctx, starter.Filter{Parent: id}, "parent", id)
+	p.Children, err = c.brief(ctx, admin.Filter{Parent: id}, "parent", id)
 	return page{id, "job", p}, err
 }
 
-func (c *Console) workflowLink(j *starter.Job) string {
+func (c *Console) workflowLink(j *admin.Job) string {
 	if c.UI == "" {
 		return ""
 	}
-	return strings.TrimSuffix(c.UI, "/") + "/namespaces/" + url.PathEscape(c.Hub.Parts().Store.Namespace) +
+	return strings.TrimSuffix(c.UI, "/") + "/namespaces/" + url.PathEscape(c.Hub.Store.Namespace) +
 		"/workflows/" + url.PathEscape(j.WorkflowID) + "/" + url.PathEscape(j.RunID) + "/history"
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 const (
@@ -50,7 +50,7 @@ type source struct {
 	Kind, Name string
 }
 
-func sourceOf(j starter.JobSummary) source {
+func sourceOf(j admin.JobSummary) source {
 	if j.Connector != "" {
 		return source{"connector", j.Connector}
 	}
@@ -66,7 +66,7 @@ func (s source) String() string {
 
 // jobList is a table of jobs. Selectable ones have check boxes.
 type jobList struct {
-	Jobs       []starter.JobSummary
+	Jobs       []admin.JobSummary
 	Selectable bool
 	// Seen is when the jobs were listed.
 	Seen time.Time
@@ -75,7 +75,7 @@ type jobList struct {
 }
 
 // brief lists the first few jobs that match filters, given as for jobsLink.
-func (c *Console) brief(ctx context.Context, filter starter.Filter, filters ...string) (list jobList, err error) {
+func (c *Console) brief(ctx context.Context, filter admin.Filter, filters ...string) (list jobList, err error) {
 	filter.Limit = jobsInBrief
 	found, err := c.Hub.Jobs(ctx, filter)
 	list.Jobs = found.Jobs
@@ -122,7 +122,7 @@ type jobsPage struct {
 
 func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 1 && values[0] == "" })
-	filter, err := starter.ParseFilter(query)
+	filter, err := admin.ParseFilter(query)
 	if err != nil {
 		return page{}, err
 	}
@@ -134,7 +134,7 @@ func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 	cfg := c.Hub.Config()
 	p := jobsPage{
 		Query: query, Statuses: statusChoices(query),
-		List: jobList{Jobs: found.Jobs, Seen: seen, Selectable: slices.ContainsFunc(found.Jobs, func(j starter.JobSummary) bool { return !j.Status.Ended() })},
+		List: jobList{Jobs: found.Jobs, Seen: seen, Selectable: slices.ContainsFunc(found.Jobs, func(j admin.JobSummary) bool { return !j.Status.Ended() })},
 		Menus: []menu{
 			newMenu(query, "agent", "Agent", slices.Concat(config.Names(cfg.Agents), config.Names(cfg.Integrations))),
 			newMenu(query, "queue", "Queue", config.Names(cfg.Queues)),
@@ -165,7 +165,7 @@ func (c *Console) jobs(ctx context.Context, query url.Values) (page, error) {
 const mostCounted = 1000
 
 // tally counts the jobs that match a filter with a status.
-func (c *Console) tally(ctx context.Context, filter starter.Filter) (tally, error) {
+func (c *Console) tally(ctx context.Context, filter admin.Filter) (tally, error) {
 	if filter.Status != job.Queued && filter.Status != job.Running {
 		count, err := c.Hub.Count(ctx, filter)
 		return exactly(count), err

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 // figure is a number on the first page.
@@ -48,7 +48,7 @@ func (c *Console) survey(ctx context.Context, p *nowPage) error {
 	var workers, broken, retrying, queued, schedules, orphans []finding
 	var latest jobList
 	figures := []figure{{Status: job.Broken}, {Status: job.Retrying}, {Status: job.Waiting}, {Status: job.Queued}}
-	waiting := starter.Filter{Status: job.Waiting}
+	waiting := admin.Filter{Status: job.Waiting}
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) { workers, err = c.workerFindings(ctx); return err })
 	reads.Go(func() (err error) { broken, figures[0].Count, err = c.troubles(ctx, job.Broken); return err })

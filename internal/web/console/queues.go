@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 type queueRow struct {
-	starter.Queue
+	admin.Queue
 	Description string
 	Switch      action
 	// Blocked is set while jobs wait for one that is broken or retrying.
@@ -63,7 +63,7 @@ func (c *Console) queueFindings(ctx context.Context) (findings []finding, depth 
 	return findings, depth, err
 }
 
-func (c *Console) queueFinding(ctx context.Context, q starter.Queue) (f finding) {
+func (c *Console) queueFinding(ctx context.Context, q admin.Queue) (f finding) {
 	f = finding{Title: fmt.Sprintf("Queue %s: %s in line", q.Name, counted(q.Depth, "job")), Link: Prefix + "/queues", LinkLabel: "See the queues"}
 	if q.Oldest != nil {
 		f.Advice = "The oldest has waited " + since(*q.Oldest) + ". "
@@ -92,7 +92,7 @@ func (c *Console) queueFinding(ctx context.Context, q starter.Queue) (f finding)
 }
 
 // blockers lists the broken and retrying jobs that a queue waits for. One that is running is no fault.
-func (c *Console) blockers(ctx context.Context, q starter.Queue) (worst level, lines []line) {
+func (c *Console) blockers(ctx context.Context, q admin.Queue) (worst level, lines []line) {
 	if q.Broken+q.Retrying == 0 {
 		return "", nil
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/refusal"
 )
 
 //go:embed assets layout.html parts.html pages
@@ -75,7 +75,7 @@ var assetTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "te
 func serveAsset(w http.ResponseWriter, r *http.Request, name string) error {
 	data, err := files.ReadFile("assets/" + name)
 	if err != nil {
-		return starter.Refuse(starter.NotFound, "The console has no file %q.", name)
+		return refusal.New(refusal.NotFound, "The console has no file %q.", name)
 	}
 	w.Header().Set("Content-Type", assetTypes[path.Ext(name)])
 	w.Header().Set("Cache-Control", "private, max-age=31536000, immutable")

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/internal/hub/admin"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // groups gathers jobs by a key, the largest group first.
-func groups[K comparable](jobs []starter.JobSummary, key func(starter.JobSummary) K) (all [][]starter.JobSummary) {
+func groups[K comparable](jobs []admin.JobSummary, key func(admin.JobSummary) K) (all [][]admin.JobSummary) {
 	index := map[K]int{}
 	for _, j := range jobs {
 		i, known := index[key(j)]
@@ -30,17 +30,17 @@ func groups[K comparable](jobs []starter.JobSummary, key func(starter.JobSummary
 		}
 		all[i] = append(all[i], j)
 	}
-	slices.SortStableFunc(all, func(a, b []starter.JobSummary) int { return len(b) - len(a) })
+	slices.SortStableFunc(all, func(a, b []admin.JobSummary) int { return len(b) - len(a) })
 	return all
 }
 
 // troubles sums up the broken or the retrying jobs by what made them, and counts them all.
 func (c *Console) troubles(ctx context.Context, status job.Status) (findings []finding, total int, err error) {
-	sample, err := c.Hub.Jobs(ctx, starter.Filter{Status: status, Limit: sampledJobs})
+	sample, err := c.Hub.Jobs(ctx, admin.Filter{Status: status, Limit: sampledJobs})
 	partial := sample.Next != ""
 	total = len(sample.Jobs)
 	if partial && err == nil {
-		total, err = c.Hub.Count(ctx, starter.Filter{Status: status})
+		total, err = c.Hub.Count(ctx, admin.Filter{Status: status})
 	}
 	rest, bySource := total, groups(sample.Jobs, sourceOf)
 	for _, jobs := range bySource[:min(len(bySource), mostTroubles)] {
@@ -62,7 +62,7 @@ func (c *Console) troubles(ctx context.Context, status job.Status) (findings []f
 }
 
 func (c *Console) count(ctx context.Context, query url.Values) (int, error) {
-	filter, err := starter.ParseFilter(query)
+	filter, err := admin.ParseFilter(query)
 	if err != nil {
 		return 0, err
 	}
@@ -70,13 +70,13 @@ func (c *Console) count(ctx context.Context, query url.Values) (int, error) {
 }
 
 // trouble tells of count jobs with one source and status, of which jobs are the newest.
-func trouble(query url.Values, jobs []starter.JobSummary, count int) finding {
+func trouble(query url.Values, jobs []admin.JobSummary, count int) finding {
 	status := query.Get("status")
 	f := finding{
 		Level: level(status), Stamp: status, Title: fmt.Sprintf("%s: %s", sourceOf(jobs[0]), counted(count, "job")),
 		Link: listLink(query), LinkLabel: "List them", Actions: []action{requeueAll(query, exactly(count))},
 	}
-	oldest := slices.MinFunc(jobs, func(a, b starter.JobSummary) int { return a.Accepted.Compare(b.Accepted) })
+	oldest := slices.MinFunc(jobs, func(a, b admin.JobSummary) int { return a.Accepted.Compare(b.Accepted) })
 	switch {
 	case count == 1:
 		f.Advice, f.Link, f.LinkLabel = "It began "+relative(oldest.Accepted)+".", link("jobs", oldest.ID), "Open it"
@@ -97,7 +97,7 @@ func trouble(query url.Values, jobs []starter.JobSummary, count int) finding {
 	return f
 }
 
-func errorOf(j starter.JobSummary) string {
+func errorOf(j admin.JobSummary) string {
 	if j.Error == nil {
 		return "no error was recorded"
 	}

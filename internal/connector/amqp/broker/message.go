@@ -16,23 +16,31 @@ import (
 	"github.com/undercover/undercover/internal/data/wire"
 )
 
+// Envelope is the part of a call that is particular to AMQP.
+type Envelope struct {
+	// Address is escaped.
+	Address    string    `json:"address"`
+	Subject    string    `json:"subject,omitzero"`
+	Properties value.Doc `json:"properties,omitzero"`
+}
+
 // defaultPriority is AMQP's. The library would send its zero value, which is the lowest.
 const defaultPriority = 4
 
 // Write makes the durable message for a call. Its id is the call's key, and so the same on every attempt.
-func Write(call job.Call) *amqp.Message {
+func Write(call job.Call, envelope *Envelope) *amqp.Message {
 	data, contentType := wire.Write(call.Body)
 	m := &amqp.Message{
 		Header:                &amqp.MessageHeader{Durable: true, Priority: defaultPriority},
 		Properties:            &amqp.MessageProperties{MessageID: call.Key},
-		ApplicationProperties: properties(call.AMQP.Properties),
+		ApplicationProperties: properties(envelope.Properties),
 		Data:                  [][]byte{data},
 	}
 	if contentType != "" {
 		m.Properties.ContentType = new(cmp.Or(call.BodyType, contentType))
 	}
-	if call.AMQP.Subject != "" {
-		m.Properties.Subject = &call.AMQP.Subject
+	if envelope.Subject != "" {
+		m.Properties.Subject = &envelope.Subject
 	}
 	return m
 }

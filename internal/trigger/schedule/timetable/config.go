@@ -3,12 +3,10 @@ package timetable
 import (
 	"maps"
 	"slices"
-
-	"github.com/undercover/undercover/internal/config"
 )
 
 // Of returns the timetable of a schedule that has been checked.
-func Of(s *config.Schedule) Timetable {
+func Of(s *Schedule) Timetable {
 	zone := s.Zone.Location().String()
 	if s.Cron != nil {
 		return Timetable{Zone: zone, Calendars: fromCron(s.Cron)}
@@ -24,10 +22,10 @@ func Of(s *config.Schedule) Timetable {
 }
 
 // daysOfWeeks returns the days of the month on which a first, or a last, weekday can fall.
-func daysOfWeeks(weeks []config.Week) Set {
+func daysOfWeeks(weeks []Week) Set {
 	var days []int
 	for _, week := range weeks {
-		if week == config.Last {
+		if week == Last {
 			days = append(days, span(-7, -1)...)
 		} else {
 			days = append(days, span(int(week)*7-6, int(week)*7)...)
@@ -53,7 +51,7 @@ func atClocks(dates Calendar, clocks Set) (calendars []Calendar) {
 	return calendars
 }
 
-func fromCron(line *config.Cron) []Calendar {
+func fromCron(line *Cron) []Calendar {
 	fields := line.Fields
 	bits := func(field uint64, all Set) Set {
 		return all.filter(func(n int) bool { return field&(1<<n) != 0 }).orNil(all)

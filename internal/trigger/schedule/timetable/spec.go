@@ -6,8 +6,6 @@ import (
 
 	schedulepb "go.temporal.io/api/schedule/v1"
 	"google.golang.org/protobuf/types/known/durationpb"
-
-	"github.com/undercover/undercover/internal/config"
 )
 
 // A spec is right across the changes of the clocks in these years around the one that it is written in.
@@ -69,10 +67,10 @@ func (c Calendar) withFixedDays() (calendars []Calendar) {
 		fixed := c
 		fixed.Days = span(1, length).filter(func(day int) bool { return c.Days.has(day) || c.Days.has(day-length-1) })
 		fixed.Months = c.Months.or(allMonths).filter(func(month int) bool {
-			return config.DaysIn(commonYear, time.Month(month)) == length || month == 2 && length == 29
+			return DaysIn(commonYear, time.Month(month)) == length || month == 2 && length == 29
 		})
 		if length < 30 {
-			fixed.Years = allYears.filter(func(year int) bool { return config.DaysIn(year, time.February) == length })
+			fixed.Years = allYears.filter(func(year int) bool { return DaysIn(year, time.February) == length })
 		}
 		if len(fixed.Months) > 0 {
 			calendars = append(calendars, fixed)

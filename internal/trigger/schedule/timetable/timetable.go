@@ -117,7 +117,7 @@ func dateOf(t time.Time) time.Time {
 }
 
 func (c Calendar) hasDay(date time.Time) bool {
-	fromEnd := date.Day() - config.DaysIn(date.Year(), date.Month()) - 1
+	fromEnd := date.Day() - DaysIn(date.Year(), date.Month()) - 1
 	return c.Years.has(date.Year()) && c.Months.has(int(date.Month())) && (c.Days.has(date.Day()) || c.Days.has(fromEnd))
 }
 

@@ -7,16 +7,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-
-	"github.com/undercover/undercover/internal/config"
 )
 
-func drawCron(t *rapid.T, fields ...[]string) *config.Cron {
+func drawCron(t *rapid.T, fields ...[]string) *Cron {
 	var words []string
 	for _, choices := range fields {
 		words = append(words, rapid.SampledFrom(choices).Draw(t, "field"))
 	}
-	c := &config.Cron{}
+	c := &Cron{}
 	require.NoError(t, c.UnmarshalText([]byte(strings.Join(words, " "))))
 	return c
 }
@@ -27,7 +25,7 @@ func TestCronTicksAreThoseOfACrontab(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := drawCron(t, []string{"0", "*/20", "7,59"}, []string{"*", "0", "9-17", "*/5"}, []string{"*", "1", "29", "10-20/3"},
 			[]string{"*", "feb", "1,7-9"}, []string{"*", "7", "mon-fri", "5-7"})
-		table := Of(&config.Schedule{Cron: c})
+		table := Of(&Schedule{Cron: c})
 		at := time.Unix(rapid.Int64Range(1_600_000_000, 2_600_000_000).Draw(t, "from"), 0).UTC()
 		ticks := table.Coming(at, 12)
 		require.Len(t, ticks, 12)
@@ -42,7 +40,7 @@ func TestCronTicksAreThoseOfACrontab(t *testing.T) {
 func TestEveryWalkAcrossAChangeOfTheClocksFindsTheSameTicks(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		schedule := &config.Schedule{Cron: drawCron(t, []string{"30", "0,45"}, []string{"*", "0,23", "1-3", "2"}, []string{"* * *"})}
+		schedule := &Schedule{Cron: drawCron(t, []string{"30", "0,45"}, []string{"*", "0,23", "1-3", "2"}, []string{"* * *"})}
 		zone := rapid.SampledFrom([]string{"Europe/Berlin", "America/Nuuk", "America/Santiago", "America/Havana", "Australia/Lord_Howe"}).Draw(t, "zone")
 		require.NoError(t, schedule.Zone.UnmarshalText([]byte(zone)))
 		change := rapid.SampledFrom(clockChanges(schedule.Zone.Location(), 2025, 2026)).Draw(t, "change")

@@ -1,0 +1,61 @@
+// Package intake gets events into Temporal. It asks each agent whether it wants an event, gives the job
+// its id, decides which jobs share a workflow, starts that, and gets the jobs their places in their queues.
+// Only then is the sender answered.
+package intake
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/undercover/undercover/internal/config"
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/load"
+	"github.com/undercover/undercover/internal/hub/store"
+)
+
+// Store is what intake needs of a store.Store.
+type Store interface {
+	Start(ctx context.Context, run *job.Run) (fresh bool, err error)
+	Read(ctx context.Context, workflow string) (*store.Record, error)
+	Signal(ctx context.Context, workflow, signal string, v any) error
+	Cancel(ctx context.Context, workflow string) error
+	Tell(ctx context.Context, queue job.QueueRef, notice *job.Notice) error
+	Open(queue string, maxAge time.Duration) bool
+	Expect(ctx context.Context, at job.Address, j *job.Job) error
+	Await(ctx context.Context, id string, enough func(*job.State) bool) (job.State, error)
+}
+
+// Options are what an Intake works with.
+type Options struct {
+	Config *config.Live
+	Store  Store
+	Hub    job.Hub
+	Limit  job.Limit
+	Load   *load.Gauge
+	Logger *slog.Logger
+}
+
+// Intake takes one hub's events. It is safe for concurrent use, and holds nothing that matters.
+type Intake struct {
+	config *config.Live
+	store  Store
+	hub    job.Hub
+	limit  job.Limit
+	load   *load.Gauge
+	logger *slog.Logger
+	// ordinary tells ordinary traffic, in which each job gets a workflow of its own, from heavy.
+	ordinary *rate.Limiter
+	batches  batches
+}
+
+// New makes an Intake.
+func New(o Options) *Intake {
+	return &Intake{
+		config: o.Config, store: o.Store, hub: o.Hub, limit: o.Limit, load: o.Load, logger: o.Logger,
+		ordinary: rate.NewLimiter(ordinaryRate, ordinaryBurst), batches: batches{alone: semaphore.NewWeighted(startsAtOnce)},
+	}
+}

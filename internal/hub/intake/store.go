@@ -1,0 +1,258 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/hub/store"
+)
+
+const (
+	startsAtOnce    = 8
+	startsPerTicket = 128
+	ticketsAtOnce   = 2000
+)
+
+// group is the items of one workflow.
+type group struct {
+	items []*item
+	size  int
+	// input is set once its jobs have their ids.
+	input *job.Run
+	// first is the index of its first item in the request.
+	first int
+	// number counts an agent's groups in a request with a batch key, and batch is the same for all of those.
+	number int
+	batch  string
+	// fresh is set once this request has started the workflow, and found once an earlier one is known to have.
+	fresh, found bool
+}
+
+// put starts the items' workflows and then gets them their places in their queues, in order.
+// It finishes even if the sender has gone, as a job without its place would start late.
+func (in *Intake) put(ctx context.Context, items []*item, share bool) error {
+	ctx = context.WithoutCancel(ctx)
+	groups := grouped(items, share)
+	if err := in.claimBatch(ctx, groups); err != nil {
+		return err
+	}
+	// A part at a time: a job that waits long for its ticket sends one itself, out of order.
+	for begun, placed := 0, 0; begun < len(groups); {
+		part, ready := groups[begun:min(begun+startsPerTicket, len(groups))], len(items)
+		begun += len(part)
+		if begun < len(groups) {
+			ready = groups[begun].first
+		}
+		err := in.startAll(ctx, part)
+		if err == nil {
+			err = in.enqueue(ctx, items[placed:ready])
+		}
+		if err != nil {
+			in.withdraw(ctx, groups)
+			return err
+		}
+		placed = ready
+	}
+	return nil
+}
+
+// grouped puts items into workflows. A batch with a key is always cut the same way, so that sending
+// it again makes the same ids.
+func grouped(items []*item, share bool) (groups []*group) {
+	open, numbered := map[batchKey]*group{}, map[string]int{}
+	for i, it := range items {
+		key, size := keyOf(it.spec), it.size
+		if it.inBatch {
+			// A retry may have other headers. They are the same on each line, so they compress away.
+			size = (&job.Job{Event: job.Event{Raw: it.job.Event.Raw, Body: it.job.Event.Body}, Input: it.job.Input}).Size()
+		}
+		g := open[key]
+		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
+		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(job.SharedBytes) {
+			g = &group{first: i, number: numbered[it.spec.Agent]}
+			groups = append(groups, g)
+			if it.inBatch {
+				numbered[it.spec.Agent]++
+			}
+		}
+		g.items, g.size = append(g.items, it), g.size+size
+		if shares {
+			open[key] = g
+		}
+	}
+	counts := map[string][]string{}
+	for _, g := range groups {
+		if first := g.items[0]; first.inBatch {
+			counts[first.spec.Agent] = append(counts[first.spec.Agent], strconv.Itoa(len(g.items)))
+		}
+	}
+	batches := map[string]string{}
+	for agent, list := range counts {
+		batches[agent] = job.Digest(list...)
+	}
+	for _, g := range groups {
+		if first := g.items[0]; first.inBatch {
+			g.batch = batches[first.spec.Agent]
+		}
+	}
+	return groups
+}
+
+// claimBatch refuses a batch whose key was used for other events, before any of it has started. Each
+// agent's first workflow decides, so those are all looked at, and then started before the rest.
+func (in *Intake) claimBatch(ctx context.Context, groups []*group) error {
+	if len(groups) == 1 {
+		return nil
+	}
+	firsts := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.batch == "" || g.number > 0 })
+	for _, g := range firsts {
+		if err := in.duplicate(ctx, g, g.run()); err != nil && !errors.Is(err, store.ErrNoJob) {
+			return err
+		}
+	}
+	for _, g := range firsts {
+		if err := in.start(ctx, g, g.run()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run names a group's jobs, and returns its workflow's input.
+func (g *group) run() *job.Run {
+	if g.input != nil {
+		return g.input
+	}
+	first := g.items[0]
+	name := cmp.Or(first.spec.Agent, first.spec.Integration, first.spec.Connector)
+	var id string
+	switch {
+	case first.inBatch:
+		id = job.KeyedID(name, "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
+	case first.job.Key != "":
+		id = job.KeyedID(name, first.scope, first.job.Key)
+	default:
+		id = job.NewID(name, first.job.Event.Time)
+	}
+	run := &job.Run{Spec: *first.spec, Batch: g.batch}
+	for i, it := range g.items {
+		it.job.ID = id
+		if len(g.items) > 1 {
+			it.job.ID = job.MemberID(id, i)
+		}
+		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)
+	}
+	g.input = run
+	return run
+}
+
+// startAll starts groups side by side, but those with one id in their order, so that the first wins.
+func (in *Intake) startAll(ctx context.Context, groups []*group) error {
+	if len(groups) == 1 {
+		return in.start(ctx, groups[0], groups[0].run())
+	}
+	starts, ctx := errgroup.WithContext(ctx)
+	starts.SetLimit(startsAtOnce)
+	latest := map[string]chan struct{}{}
+	for _, g := range groups {
+		run, done := g.run(), make(chan struct{})
+		earlier := latest[run.WorkflowID()]
+		latest[run.WorkflowID()] = done
+		starts.Go(func() error {
+			defer close(done)
+			if earlier != nil {
+				<-earlier
+			}
+			return in.start(ctx, g, run)
+		})
+	}
+	return starts.Wait()
+}
+
+func (in *Intake) start(ctx context.Context, g *group, run *job.Run) (err error) {
+	if g.fresh || g.found {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
+	defer cancel()
+	g.fresh, err = in.store.Start(ctx, run)
+	if g.fresh || err != nil {
+		return err
+	}
+	return in.duplicate(ctx, g, run)
+}
+
+// duplicate gives a group the jobs of the workflow that has its id. The first event decides the job, its queue and its lane.
+func (in *Intake) duplicate(ctx context.Context, g *group, run *job.Run) error {
+	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
+	defer cancel()
+	record, err := in.store.Read(ctx, run.WorkflowID())
+	if err != nil {
+		return err
+	}
+	for _, it := range g.items {
+		first := record.Run.Find(it.job.ID)
+		if first == nil || len(record.Run.Jobs) != len(g.items) && it.inBatch || cmp.Or(record.Run.Batch, g.batch) != g.batch {
+			return refusal.New(refusal.Conflict, "The key %q was used before, for a batch of other events.", it.job.Key)
+		}
+		it.spec, it.job = &record.Run.Spec, first
+		it.receipt.Status, it.receipt.Duplicate, it.receipt.accepted = first.State.Status, true, first
+	}
+	g.found = true
+	return nil
+}
+
+// enqueue sends the tickets of the items that wait for a turn. That includes duplicates, as the
+// process that took the first event may have died before it got this far.
+func (in *Intake) enqueue(ctx context.Context, items []*item) error {
+	byQueue := map[job.QueueRef][]job.Ticket{}
+	for _, it := range items {
+		if j := it.job; it.spec.Ticketed && j.State.Status == job.Queued && !j.State.Moved {
+			queue := job.QueueRef{Hub: it.spec.Hub, Name: it.spec.Queue}
+			byQueue[queue] = append(byQueue[queue], job.Ticket{Job: j.ID, Lane: j.Lane})
+		}
+	}
+	for queue, tickets := range byQueue {
+		for chunk := range slices.Chunk(tickets, ticketsAtOnce) {
+			if err := Tell(ctx, in.store, queue, &job.Notice{Tickets: chunk}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// withdraw removes, if Temporal lets it, the jobs of a failed request that haven't started. Their
+// sender will send them again. Jobs with a key stay, for that to complete.
+func (in *Intake) withdraw(ctx context.Context, groups []*group) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var err error
+	for _, g := range groups {
+		if first := g.items[0]; g.fresh && first.spec.Ticketed && first.job.Key == "" {
+			err = errors.Join(err, in.store.Cancel(ctx, job.Home(first.job.ID)))
+		}
+	}
+	if err != nil {
+		in.logger.Warn("events that weren't acknowledged will still run", "error", err)
+	}
+}
+
+// Tell sends a queue a notice for someone who is waiting, and refuses if the queue can't take it now.
+func Tell(ctx context.Context, s Store, queue job.QueueRef, notice *job.Notice) error {
+	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
+	defer cancel()
+	err := s.Tell(ctx, queue, notice)
+	if store.SignalsFull(err) {
+		return refusal.New(refusal.Overloaded, "The queue %q has as many requests waiting as it can hold while no worker runs.", queue.Name)
+	}
+	return err
+}
