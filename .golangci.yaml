@@ -27,22 +27,37 @@ linters:
             - pkg: github.com/undercover/undercover/internal/engine
               desc: programs that use the plugin must not link the Temporal server
         workflows:
-          files: ["**/workflows/**", "**/internal/core/grants/**"]
+          files: ["**/workflows/**", "**/internal/core/{run,grants,mailbox,await,history}/**"]
           deny:
             - pkg: github.com/undercover/undercover/internal/config
               desc: workflows depend on no config and evaluate no expressions
             - pkg: github.com/undercover/undercover/activities
               desc: workflows call activities by name
-        activities:
-          files: ["**/activities/**"]
+        pure:
+          files: ["**/internal/core/{run,grants,executor,interp}/**"]
+          deny:
+            - pkg: go.temporal.io/sdk/workflow
+              desc: this is tested without a server, so it knows nothing of Temporal
+            - pkg: go.temporal.io/sdk/activity
+              desc: this is tested without a server, so it knows nothing of Temporal
+            - pkg: go.temporal.io/sdk/client
+              desc: this is tested without a server, so it knows nothing of Temporal
+        kinds:
+          files: ["**/activities/**", "**/internal/core/**", "**/internal/config/**", "!$test"]
+          deny:
+            - pkg: github.com/undercover/undercover/internal/connector/http
+              desc: only its own folder knows a protocol
+            - pkg: github.com/undercover/undercover/internal/connector/soap
+              desc: only its own folder knows a protocol
+            - pkg: github.com/undercover/undercover/internal/connector/amqp
+              desc: only its own folder knows a protocol
+            - pkg: github.com/undercover/undercover/internal/connector/command
+              desc: only its own folder knows a protocol
+        client:
+          files: ["**/activities/**", "**/internal/**", "!**/internal/test/**"]
           deny:
             - pkg: github.com/undercover/undercover/starter
-              desc: activities are handed the starter
-        interpreter:
-          files: ["**/internal/core/interp/**"]
-          deny:
-            - pkg: go.temporal.io
-              desc: the interpreter knows nothing of Temporal
+              desc: the starter is for users' programs; use internal/hub
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -51,12 +51,12 @@ func (e effects) takeSlot(ctx context.Context, c *connector.Connection, call job
 
 // probes reports whether the connector is down, and this job's call is one of the few that find out.
 func (e effects) probes(c *connector.Connection) bool {
-	line, kind := e.breakers.Of(c.Config.Name), breaker.First
+	health, kind := e.breakers.Of(c.Config.Name), breaker.First
 	if e.strand.Tries.Count > 0 {
 		kind = breaker.Repeat
 	}
-	_, down := line.Down()
-	return down && line.TryProbe(kind)
+	_, down := health.Down()
+	return down && health.TryProbe(kind)
 }
 
 // holdable reports whether a job may be sent to a connector's backlog in place of making its call.
@@ -88,19 +88,19 @@ func (e effects) hold(c *connector.Connection, why string) error {
 
 // noteOutcome tells the connector's breaker how an attempt went, and marks a failure that is part of an outage.
 func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
-	line := e.breakers.Of(call.Connector)
+	health := e.breakers.Of(call.Connector)
 	failure, mayPass := errors.AsType[*interp.Transient](err)
 	if !mayPass {
 		// An error that is no Failure arose before the call was made, and says nothing of the connector.
-		if _, refused := errors.AsType[*job.Failure](err); (err == nil || refused) && line.Answered() {
+		if _, refused := errors.AsType[*job.Failure](err); (err == nil || refused) && health.Answered() {
 			e.Logger.Info("connector is back", "connector", call.Connector)
 		}
 		return
 	}
-	if line.Failed(breaker.Failure{Call: call.Key, Cause: failure.Message, Began: began, MaxDelay: failure.Backoff.MaxDelay.Std()}) {
+	if health.Failed(breaker.Failure{Call: call.Key, Cause: failure.Message, Began: began, MaxDelay: failure.Backoff.MaxDelay.Std()}) {
 		e.Logger.Warn("connector is down; a few calls probe it, and the rest wait", "connector", call.Connector, "error", failure.Message)
 	}
-	if _, down := line.Down(); down {
+	if _, down := health.Down(); down {
 		failure.Outage = call.Connector
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	grantsAtOnce = 16
-	// grantTimeout is short because the whole queue waits for its queueWork, and a check mends a lost grant.
+	// grantTimeout is short because the whole queue waits for its delivery, and a check mends a lost grant.
 	grantTimeout = 5 * time.Second
 )
 
@@ -36,18 +36,18 @@ func (a *Activities) WorkForQueue(ctx context.Context, input job.Payload) error 
 	if err != nil {
 		return err
 	}
-	e := &queueWork{Activities: a, queue: todo.Queue}
+	w := &queueWork{Activities: a, queue: todo.Queue}
 	var work errgroup.Group
 	work.SetLimit(grantsAtOnce)
 	for _, grant := range todo.Grants {
-		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.deliver(ctx, grant) }))
+		work.Go(w.mending(ctx, func(ctx context.Context) error { return w.deliver(ctx, grant) }))
 	}
 	for _, grant := range todo.Suspects {
-		work.Go(e.mending(ctx, func(ctx context.Context) error { return e.check(ctx, grant) }))
+		work.Go(w.mending(ctx, func(ctx context.Context) error { return w.check(ctx, grant) }))
 	}
-	work.Go(func() error { return e.turnPages(ctx, todo) })
-	if err = work.Wait(); err == nil && len(e.gone) > 0 {
-		err = a.Store.Tell(ctx, e.queue, &job.Notice{Done: e.gone})
+	work.Go(func() error { return w.movePages(ctx, todo) })
+	if err = work.Wait(); err == nil && len(w.gone) > 0 {
+		err = a.Store.Tell(ctx, w.queue, &job.Notice{Done: w.gone})
 	}
 	if store.SignalsFull(err) {
 		return nil // the queue is about to continue as new, and will then ask again
@@ -56,41 +56,41 @@ func (a *Activities) WorkForQueue(ctx context.Context, input job.Payload) error 
 }
 
 // mending wraps work whose failure the queue's next check makes good.
-func (e *queueWork) mending(ctx context.Context, do func(context.Context) error) func() error {
+func (w *queueWork) mending(ctx context.Context, do func(context.Context) error) func() error {
 	return func() error {
 		ctx, cancel := context.WithTimeout(ctx, grantTimeout)
 		defer cancel()
 		if err := do(ctx); err != nil {
-			e.Logger.Warn("a queue couldn't reach a job, and will try again", "queue", e.queue.Name, "error", err)
+			w.Logger.Warn("a queue couldn't reach a job, and will try again", "queue", w.queue.Name, "error", err)
 		}
 		return nil
 	}
 }
 
-func (e *queueWork) deliver(ctx context.Context, grant job.Grant) error {
-	if err := e.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant); !store.NotFound(err) {
+func (w *queueWork) deliver(ctx context.Context, grant job.Grant) error {
+	if err := w.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant); !store.NotFound(err) {
 		return err
 	}
-	return e.check(ctx, grant)
+	return w.check(ctx, grant)
 }
 
-// check looks after jobs that were granted a turn. It sends the grant again where that may have
+// check looks after jobs that hold a grant. It sends the grant again where that may have
 // been lost, and tells the queue of jobs that have ended without saying so.
-func (e *queueWork) check(ctx context.Context, grant job.Grant) error {
+func (w *queueWork) check(ctx context.Context, grant job.Grant) error {
 	left := map[string]bool{}
 	for _, id := range slices.Concat(grant.Sequences...) {
 		var err error
-		if left[id], err = e.checkOwn(ctx, id, grant.Number); err != nil || left[id] && id == grant.Workflow {
+		if left[id], err = w.checkOwn(ctx, id, grant.Number); err != nil || left[id] && id == grant.Workflow {
 			return err
 		}
 	}
-	record, err := e.Store.Read(ctx, grant.Workflow)
+	record, err := w.Store.Read(ctx, grant.Workflow)
 	switch {
 	case errors.Is(err, store.ErrNoJob) || err == nil && record.Closed && !record.Rescuable():
-		e.forget(slices.DeleteFunc(slices.Concat(grant.Sequences...), func(id string) bool { return left[id] })...)
+		w.forget(slices.DeleteFunc(slices.Concat(grant.Sequences...), func(id string) bool { return left[id] })...)
 		return nil
 	case err == nil && record.Rescuable():
-		err = e.Store.Rescue(ctx, record)
+		err = w.Store.Rescue(ctx, record)
 	}
 	waiting := func(id string) bool {
 		return !left[id] && record.Run.Find(id) != nil && record.Run.Find(id).State.Status != job.Running
@@ -99,12 +99,12 @@ func (e *queueWork) check(ctx context.Context, grant job.Grant) error {
 		return err
 	}
 	// The workflow passes over the jobs that have left it, and answers for those that have ended.
-	return e.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant)
+	return w.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant)
 }
 
 // checkOwn is check for a job in a workflow of its own, and reports whether the job is in one.
-func (e *queueWork) checkOwn(ctx context.Context, id string, turn int64) (bool, error) {
-	description, err := e.Store.Client.DescribeWorkflowExecution(ctx, id, "")
+func (w *queueWork) checkOwn(ctx context.Context, id string, number int64) (bool, error) {
+	description, err := w.Store.Client.DescribeWorkflowExecution(ctx, id, "")
 	if store.NotFound(err) && job.IsMember(id) {
 		return false, nil
 	} else if err != nil && !store.NotFound(err) {
@@ -112,44 +112,44 @@ func (e *queueWork) checkOwn(ctx context.Context, id string, turn int64) (bool, 
 	}
 	info := description.GetWorkflowExecutionInfo()
 	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		e.forget(id)
+		w.forget(id)
 		return true, nil
 	}
-	// A stopped job has no turn. Any other answers a grant with what the queue missed.
+	// A stopped job has no grant. Any other answers a grant with what the queue missed.
 	status := job.Status(store.Keyword(info.GetSearchAttributes(), job.StatusAttribute))
-	if turn != 0 && (status == job.Queued || status == job.Broken) {
-		return true, e.Store.Signal(ctx, id, job.GrantSignal, job.Grant{Workflow: id, Number: turn, Sequences: [][]string{{id}}})
+	if number != 0 && (status == job.Queued || status == job.Broken) {
+		return true, w.Store.Signal(ctx, id, job.GrantSignal, job.Grant{Workflow: id, Number: number, Sequences: [][]string{{id}}})
 	}
 	return true, nil
 }
 
-func (e *queueWork) forget(jobs ...string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.gone = append(e.gone, jobs...)
+func (w *queueWork) forget(jobs ...string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.gone = append(w.gone, jobs...)
 }
 
-// turnPages goes in order, as a lane takes its pages only in order.
-func (e *queueWork) turnPages(ctx context.Context, todo job.QueueWork) error {
+// movePages goes in order, as a lane takes its pages only in order.
+func (w *queueWork) movePages(ctx context.Context, todo job.QueueWork) error {
 	for _, page := range todo.Discard {
-		if err := e.Store.Signal(ctx, page.ID, job.DiscardSignal, nil); err != nil && !store.NotFound(err) {
+		if err := w.Store.Signal(ctx, page.ID, job.DiscardSignal, nil); err != nil && !store.NotFound(err) {
 			return err
 		}
 	}
 	for _, page := range todo.Load {
-		loaded, err := e.Store.ReadPage(ctx, page)
+		loaded, err := w.Store.ReadPage(ctx, page)
 		if err == nil {
-			err = e.Store.Tell(ctx, e.queue, &job.Notice{Loaded: &loaded})
+			err = w.Store.Tell(ctx, w.queue, &job.Notice{Loaded: &loaded})
 		}
 		if err != nil {
 			return err
 		}
 	}
 	for _, page := range todo.Store {
-		err := e.Store.WritePage(ctx, e.queue, page)
+		err := w.Store.WritePage(ctx, w.queue, page)
 		page.Entries = nil
 		if err == nil && !todo.Silent {
-			err = e.Store.Tell(ctx, e.queue, &job.Notice{Stored: &page})
+			err = w.Store.Tell(ctx, w.queue, &job.Notice{Stored: &page})
 		}
 		if err != nil {
 			return err

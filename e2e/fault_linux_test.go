@@ -87,6 +87,7 @@ func TestFaults(t *testing.T) {
 	}
 	senders.Wait()
 	r.settle()
+	requireReadersAgree(t, r.temporal)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -270,3 +270,18 @@ func TestTerminatedWorkflowsDontWedgeAQueue(t *testing.T) {
 		})
 	}
 }
+
+// Jobs on a queue without rules don't go through it. These were stored before the pause, while no worker ran.
+func TestAPauseHoldsJobsThatNeedNoGrant(t *testing.T) {
+	t.Parallel()
+	receiver := hubtest.NewReceiver(t, nil)
+	hub := hubtest.New(t, receiverConfig+"agents: {free: {steps: [{call: out}]}}", "RECEIVER", receiver.URL).Serve("--only", "api")
+	hub.Send("free", "")
+	ndjson(t, hub, "free", 200, func(int) string { return "{}" })
+	hub.Run("queues", "pause", "async")
+	hub.Join("--only", "worker")
+	hubtest.Eventually(t, "the jobs to enter their queue", func() bool { return hub.Queue("async").Depth == 201 })
+	require.Empty(t, receiver.Calls())
+	hub.Run("queues", "resume", "async")
+	receiver.Await(201)
+}

@@ -8,10 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/api/workflowservice/v1"
@@ -25,6 +25,8 @@ import (
 )
 
 var record = flag.String("record", "", "record a data folder and its histories under this release's name")
+
+var released = flag.String("released", "", "the path of an earlier release's binary, to upgrade a cluster from")
 
 // storedConfig is the config of the data folder of 0.1.0. Its waits and retries outlast any test of them.
 const storedConfig = `
@@ -76,13 +78,8 @@ func recordHistories(t *testing.T, temporal client.Client, dir string) {
 	listed, err := temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType STARTS_WITH 'undercover.'"})
 	require.NoError(t, err)
 	for n, info := range listed.GetExecutions() {
-		var history historypb.History
 		id := info.GetExecution().GetWorkflowId()
-		for events := temporal.GetWorkflowHistory(t.Context(), id, info.GetExecution().GetRunId(), false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-			event, err := events.Next()
-			require.NoError(t, err)
-			history.Events = append(history.Events, event)
-		}
+		history := historypb.History{Events: historyOf(t, temporal, id, info.GetExecution().GetRunId())}
 		// Until its first task is done, a workflow has nothing to replay.
 		if len(history.GetEvents()) <= 3 {
 			continue
@@ -171,8 +168,55 @@ func TestABusyDataFolderOpens(t *testing.T) {
 			before := unpackBusy(t, content, hub)
 			serveTheirs(t, hub.Serve())
 			finishBusy(t, hub, receiver, before)
+			requireReadersAgree(t, hub.Client())
 		})
 	}
+}
+
+// Here the stored folder's server is an outside one to the processes that work.
+func TestTwoHubsUpgradeAtOnce(t *testing.T) {
+	t.Parallel()
+	eachStored(t, "killed.tar.gz", func(t *testing.T, content io.Reader) {
+		receiver := hubtest.NewReceiver(t, nil)
+		server := hubtest.New(t, "", "RECEIVER", receiver.URL, "UNDERCOVER_RETENTION", "9999d")
+		before := unpackBusy(t, content, server)
+		upgradeTogether(t, server.Serve("--only", "api"), receiver, before)
+	})
+}
+
+// TestUpgradeACluster lets an earlier release get busy on PostgreSQL. It runs only with -released.
+func TestUpgradeACluster(t *testing.T) {
+	if *released == "" {
+		return
+	}
+	temporal, old := newCluster(t), busyReceiver(t)
+	temporal.addNamespace(client.DefaultNamespace)
+	hub := temporal.hub(client.DefaultNamespace, old.URL)
+	hub.WriteFile("undercover.yaml", busyConfig)
+	hub.Program = []string{*released}
+	before := makeBusy(t, hub.Serve(), old)
+	hub.Kill()
+
+	receiver := hubtest.NewReceiver(t, nil)
+	hub.Program, hub.Env["RECEIVER"] = nil, receiver.URL
+	upgradeTogether(t, hub.Serve("--only", "api"), receiver, before)
+}
+
+// upgradeTogether lets the workflow end that a job awaits, while no worker of the hub runs, and then starts two at once.
+func upgradeTogether(t *testing.T, hub *hubtest.Hub, receiver *hubtest.Receiver, before busyState) {
+	temporal := hub.Client()
+	serveTheirs(t, hub)
+	hubtest.Eventually(t, "the awaited workflow to end", func() bool {
+		ended, err := temporal.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: "WorkflowType = 'Triple' AND ExecutionStatus = 'Completed'"})
+		return err == nil && ended.GetCount() == 1
+	})
+	var starting sync.WaitGroup
+	for range 2 {
+		starting.Go(func() { hub.Join() })
+	}
+	starting.Wait()
+	finishBusy(t, hub, receiver, before)
+	requireReadersAgree(t, temporal)
 }
 
 func unpackBusy(t *testing.T, content io.Reader, hub *hubtest.Hub) (state busyState) {

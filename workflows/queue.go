@@ -15,7 +15,7 @@ import (
 const (
 	// queueHistory keeps the history short, as everyone who looks at a queue reads all of it.
 	queueHistory = 3000
-	// Those who hold a turn are checked on soon, and less often while nothing happens.
+	// Those who hold a grant are checked on soon, and less often while nothing happens.
 	soonestCheck = 2 * time.Second
 	rarestCheck  = 15 * time.Second
 	mostChecked  = 200
@@ -32,19 +32,19 @@ type queue struct {
 
 	opening, check await.Alarm
 	checkEvery     time.Duration
-	// turnAtCheck is the latest turn at the last check, and checked is how far that got.
-	turnAtCheck int64
-	checked     int
+	// grantAtCheck is the latest grant at the last check, and checked is how far that got.
+	grantAtCheck int64
+	checked      int
 }
 
-// Queue grants jobs their turns. It never ends, and can't be cancelled.
+// Queue gives jobs their grants. It never ends, and can't be cancelled.
 func Queue(ctx workflow.Context, input job.Payload) error {
 	state, err := job.Unpack[job.QueueState](input)
 	if err != nil {
 		return err
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	q := &queue{ref: state.Queue, table: grants.New(state), turnAtCheck: state.Grant}
+	q := &queue{ref: state.Queue, table: grants.New(state), grantAtCheck: state.Grant}
 	q.publish(ctx)
 	for {
 		notices, now := await.Drain[job.Notice](ctx, job.NoticeSignal), workflow.Now(ctx)
@@ -75,15 +75,15 @@ func (q *queue) continueAsNew(ctx workflow.Context, notices []job.Notice) error 
 			q.table.Apply(notice, workflow.Now(ctx))
 		}
 		q.react(ctx, notices)
-		errand := job.QueueWork{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
+		work := job.QueueWork{Queue: q.ref, Discard: q.discards, Store: q.table.Surplus(), Silent: true}
 		q.discards = nil
-		if len(errand.Discard)+len(errand.Store) == 0 {
+		if len(work.Discard)+len(work.Store) == 0 {
 			return workflow.NewContinueAsNewError(ctx, job.QueueWorkflow, job.Pack(q.table.Snapshot()))
 		}
-		if err := await.Persistently(ctx, job.QueueWorkActivity, "", errand); err != nil {
+		if err := await.Persistently(ctx, job.QueueWorkActivity, "", work); err != nil {
 			return err
 		}
-		q.table.Shed(errand.Store)
+		q.table.Shed(work.Store)
 		notices = await.Drain[job.Notice](ctx, job.NoticeSignal)
 	}
 }
@@ -112,28 +112,28 @@ func (q *queue) publish(ctx workflow.Context) {
 	}
 }
 
-// act delivers grants, checks on holders and turns pages. What comes of it returns as notices.
+// act delivers grants, checks on holders and writes and reads pages. What comes of it returns as notices.
 func (q *queue) act(ctx workflow.Context, grants []job.Grant) error {
-	errand := job.QueueWork{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
+	work := job.QueueWork{Queue: q.ref, Grants: grants, Suspects: q.suspects(), Discard: q.discards}
 	q.discards = nil
 	if q.paging == 0 {
-		errand.Store, errand.Load = q.table.Paging()
-		q.paging = len(errand.Store) + len(errand.Load)
+		work.Store, work.Load = q.table.Paging()
+		q.paging = len(work.Store) + len(work.Load)
 	}
-	if len(grants)+len(errand.Suspects)+len(errand.Discard)+len(errand.Store)+len(errand.Load) == 0 {
+	if len(grants)+len(work.Suspects)+len(work.Discard)+len(work.Store)+len(work.Load) == 0 {
 		return nil
 	}
-	return await.Persistently(ctx, job.QueueWorkActivity, "", errand)
+	return await.Persistently(ctx, job.QueueWorkActivity, "", work)
 }
 
-// suspects returns, when a check is due, some of the turns that were already held at the last.
+// suspects returns, when a check is due, some of the grants that were already held at the last.
 func (q *queue) suspects() []job.Grant {
 	if !q.check.Rung() {
 		return nil
 	}
 	held, latest := q.table.Held()
-	lingering := slices.DeleteFunc(held, func(g job.Grant) bool { return g.Number > q.turnAtCheck })
-	q.turnAtCheck, q.checkEvery = latest, min(q.checkEvery+soonestCheck, rarestCheck)
+	lingering := slices.DeleteFunc(held, func(g job.Grant) bool { return g.Number > q.grantAtCheck })
+	q.grantAtCheck, q.checkEvery = latest, min(q.checkEvery+soonestCheck, rarestCheck)
 	if q.checked >= len(lingering) {
 		q.checked = 0
 	}

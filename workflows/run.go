@@ -93,8 +93,11 @@ func (r *runner) takeEvents() {
 	r.apply(events...)
 
 	for ; len(r.answers) > 0; r.answers = r.answers[1:] {
-		answered := run.Answered{Wait: r.answers[0].Wait, Answer: r.Fit(r.answers[0].Answer)}
-		workflow.SideEffect(r.ctx, func(workflow.Context) any { return job.Pack(answered) })
+		var recorded job.Payload
+		_ = workflow.SideEffect(r.ctx, func(workflow.Context) any {
+			return job.Pack(run.Answered{Wait: r.answers[0].Wait, Answer: r.Fit(r.answers[0].Answer)})
+		}).Get(&recorded)
+		answered, _ := job.Unpack[run.Answered](recorded) // neither fails on what was just packed
 		r.apply(answered)
 	}
 }

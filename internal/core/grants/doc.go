@@ -12,8 +12,8 @@
 //	             └── ticket ── stopped
 //
 // Entries with one order_by value form a lane, and those without form the lane "". A job gets its
-// turn when it is the oldest of its lane, a slot is free and the queue is open. In the lane ""
-// several may hold turns at once.
+// grant when it is the oldest of its lane, a slot is free and the queue is open. In the lane ""
+// several may hold grants at once.
 //
 // Memory is bounded by pages. A long lane keeps its middle in pages, so one stuck value can grow
 // without crowding out the rest. When the lanes are full all the same, new entries wait in the

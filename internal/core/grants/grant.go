@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	// longestLine is how many jobs of one lane and one workflow share a turn.
-	longestLine = 64
+	// longestSequence is how many jobs of one lane and one workflow share a grant.
+	longestSequence = 64
 	// rateSlack is how late a start may come and still count as on time. Without it, the delay of
 	// each timer would add up, and a queue would stay well under its rate.
 	rateSlack = 150 * time.Millisecond
-	// mostHeld bounds the turns of a queue without a concurrency, which leaves room for others to wait.
+	// mostHeld bounds the grants of a queue without a concurrency, which leaves room for others to wait.
 	mostHeld = 10_000
 )
 
@@ -32,7 +32,7 @@ func (t *Table) Take(notices []job.Notice, now time.Time) (grants []job.Grant) {
 	return append(grants, t.Grant(now)...)
 }
 
-// Grant gives a turn to every job that may start now, with one Grant for each workflow.
+// Grant lets every job start that may now, with one Grant for each workflow.
 func (t *Table) Grant(now time.Time) []job.Grant {
 	var grants []job.Grant
 	byWorkflow := map[string]int{}
@@ -47,7 +47,7 @@ func (t *Table) Grant(now time.Time) []job.Grant {
 			i, byWorkflow[l.next.Workflow()] = len(grants), len(grants)
 			grants = append(grants, job.Grant{Workflow: l.next.Workflow(), Number: t.state.Grant})
 		}
-		grants[i].Sequences = append(grants[i].Sequences, t.grantLine(l, grants[i].Number))
+		grants[i].Sequences = append(grants[i].Sequences, t.grantSequence(l, grants[i].Number))
 		t.review(l)
 		if interval := t.state.Rules.Interval.Std(); interval > 0 {
 			if now.Sub(t.state.NextStart) > rateSlack {
@@ -74,24 +74,24 @@ func (t *Table) couldGrant() bool {
 	})
 }
 
-// grantLine grants a lane's next entry, and those after it that one activity can run in order.
-func (t *Table) grantLine(l *lane, turn int64) []string {
+// grantSequence grants a lane's next entry, and those after it that one activity can run in order.
+func (t *Table) grantSequence(l *lane, number int64) []string {
 	at, _ := slices.BinarySearchFunc(l.entries, l.next.Seq, bySeq)
 	candidates := l.entries[at:l.inMemory()]
 	if !t.inOrder(l) || t.state.Rules.Interval > 0 {
 		candidates = candidates[:1]
 	}
-	var line []string
+	var sequence []string
 	slot := new(int)
-	for i, e := range candidates[:min(len(candidates), longestLine)] {
+	for i, e := range candidates[:min(len(candidates), longestSequence)] {
 		// A gap in Seq is a job of another lane, which a sync queue must run first.
 		if e.Grant != 0 || e.Workflow() != l.next.Workflow() || t.state.Rules.Concurrency == 1 && e.Seq != l.next.Seq+int64(i) {
 			break
 		}
-		t.hold(e, turn, slot)
-		line = append(line, e.Job)
+		t.hold(e, number, slot)
+		sequence = append(sequence, e.Job)
 	}
-	return line
+	return sequence
 }
 
 // closedUntil returns the end of the blackout that now is in, or else now.

@@ -43,7 +43,7 @@ func (t *Table) longLanes() []*lane {
 
 func (l *lane) key() string { return fmt.Sprint(l.intake, l.name) }
 
-// spare returns the entries at a lane's end whose turn is far off.
+// spare returns the entries at a lane's end whose grant is far off.
 func (l *lane) spare(keep int) []*entry {
 	if len(l.pages) > 0 {
 		after, _ := slices.BinarySearchFunc(l.entries, l.pages[len(l.pages)-1].Last+1, bySeq)

@@ -18,7 +18,7 @@ type Table struct {
 	intake *lane
 	ready  readyLanes
 	byJob  map[string]*entry
-	// holders are the entries that hold a turn or are stopped, and slots counts the turns.
+	// holders are the entries that hold a grant or are stopped, and slots counts the grants.
 	holders map[string]*entry
 	slots   int
 	// long lists the lanes that have pages or may need them.
@@ -28,7 +28,7 @@ type Table struct {
 type entry struct {
 	job.Entry
 	lane *lane
-	// slot is shared by the entries that were granted as one line, and counts those still held.
+	// slot is shared by the entries that were granted as one sequence, and counts those still held.
 	slot *int
 }
 
@@ -139,7 +139,7 @@ func (t *Table) ticket(ticket job.Ticket, reminder bool, now time.Time) {
 		}
 		return
 	}
-	// The job may be on a page. If it isn't, its turn is far off and it will remind again.
+	// The job may be on a page. If it isn't, its grant is far off and it will remind again.
 	if l := t.lanes[ticket.Lane]; reminder && (len(t.intake.pages) > 0 || l != nil && len(l.pages) > 0) {
 		return
 	}
@@ -181,12 +181,12 @@ func (t *Table) remove(e *entry) {
 	t.review(l)
 }
 
-func (t *Table) hold(e *entry, turn int64, slot *int) {
+func (t *Table) hold(e *entry, number int64, slot *int) {
 	*slot++
 	if *slot == 1 {
 		t.slots++
 	}
-	e.Grant, e.slot, t.holders[e.Job] = turn, slot, e
+	e.Grant, e.slot, t.holders[e.Job] = number, slot, e
 	e.lane.held++
 }
 

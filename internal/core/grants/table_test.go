@@ -19,16 +19,16 @@ type model struct {
 	paused      bool
 	now         time.Time
 	made        int
-	// line is every job that is in the queue, oldest first.
-	line []*modelJob
-	// turns are the lines of jobs that were granted and are still held.
-	turns [][]*modelJob
+	// jobs is every job that is in the queue, oldest first.
+	jobs []*modelJob
+	// held are the sequences of jobs that were granted and are still held.
+	held  [][]*modelJob
 	pages map[string]job.Page
 }
 
 type modelJob struct {
 	job.Ticket
-	turn    int64
+	grant   int64
 	stopped bool
 }
 
@@ -46,33 +46,33 @@ func (m *model) tell(t *rapid.T, notice job.Notice) {
 		}
 	}
 	if m.concurrency > 0 {
-		require.LessOrEqual(t, len(m.turns), m.concurrency)
+		require.LessOrEqual(t, len(m.held), m.concurrency)
 	}
 }
 
 func (m *model) granted(t *rapid.T, grant job.Grant, ids []string) {
-	var line []*modelJob
+	var sequence []*modelJob
 	for _, id := range ids {
-		at := slices.IndexFunc(m.line, func(j *modelJob) bool { return j.Job == id })
+		at := slices.IndexFunc(m.jobs, func(j *modelJob) bool { return j.Job == id })
 		require.GreaterOrEqual(t, at, 0, "granted %s, which has left", id)
-		j := m.line[at]
-		require.Zero(t, j.turn, "granted %s twice", id)
+		j := m.jobs[at]
+		require.Zero(t, j.grant, "granted %s twice", id)
 		require.False(t, j.stopped)
 		require.Equal(t, j.Workflow(), grant.Workflow)
-		for _, older := range m.line[:at] {
-			if slices.Contains(line, older) {
+		for _, older := range m.jobs[:at] {
+			if slices.Contains(sequence, older) {
 				continue
 			}
 			require.False(t, j.Lane != "" && older.Lane == j.Lane, "%s passed %s in its lane", id, older.Job)
 			require.False(t, m.concurrency == 1 && !m.blocked(older), "%s passed %s on a sync queue", id, older.Job)
 		}
-		j.turn, line = grant.Number, append(line, j)
+		j.grant, sequence = grant.Number, append(sequence, j)
 	}
-	m.turns = append(m.turns, line)
+	m.held = append(m.held, sequence)
 }
 
 func (m *model) blocked(j *modelJob) bool {
-	return slices.ContainsFunc(m.line, func(other *modelJob) bool { return other.Lane == j.Lane && other.stopped })
+	return slices.ContainsFunc(m.jobs, func(other *modelJob) bool { return other.Lane == j.Lane && other.stopped })
 }
 
 func (m *model) submit(t *rapid.T) {
@@ -80,38 +80,38 @@ func (m *model) submit(t *rapid.T) {
 	m.made++
 	for i, lane := range rapid.SliceOfN(rapid.SampledFrom([]string{"", "", "a", "a", "b", "c"}), 1, 6).Draw(t, "lanes") {
 		ticket := job.Ticket{Job: job.MemberID(fmt.Sprint("run", m.made), i), Lane: lane}
-		notice.Tickets, m.line = append(notice.Tickets, ticket), append(m.line, &modelJob{Ticket: ticket})
+		notice.Tickets, m.jobs = append(notice.Tickets, ticket), append(m.jobs, &modelJob{Ticket: ticket})
 	}
 	m.tell(t, notice)
 }
 
-// finish ends the first job of a turn, or breaks it, and gives the rest back.
+// finish ends the first job of a grant, or breaks it, and gives the rest back.
 func (m *model) finish(t *rapid.T, breaks bool) {
-	at := rapid.IntRange(0, len(m.turns)-1).Draw(t, "turn")
-	line := m.turns[at]
-	m.turns = slices.Delete(m.turns, at, at+1)
+	at := rapid.IntRange(0, len(m.held)-1).Draw(t, "grant")
+	sequence := m.held[at]
+	m.held = slices.Delete(m.held, at, at+1)
 	var notice job.Notice
-	for i, j := range line {
-		switch held := (job.Holder{Job: j.Job, Grant: j.turn}); {
+	for i, j := range sequence {
+		switch held := (job.Holder{Job: j.Job, Grant: j.grant}); {
 		case i > 0:
 			notice.Back = append(notice.Back, held)
 		case breaks:
 			notice.Stopped, j.stopped = append(notice.Stopped, held), true
 		default:
 			notice.Done = append(notice.Done, j.Job)
-			m.line = slices.DeleteFunc(m.line, func(other *modelJob) bool { return other == j })
+			m.jobs = slices.DeleteFunc(m.jobs, func(other *modelJob) bool { return other == j })
 		}
-		j.turn = 0
+		j.grant = 0
 	}
 	m.tell(t, notice)
 }
 
 func (m *model) requeue(t *rapid.T) bool {
-	at := slices.IndexFunc(m.line, func(j *modelJob) bool { return j.stopped })
+	at := slices.IndexFunc(m.jobs, func(j *modelJob) bool { return j.stopped })
 	if at < 0 {
 		return false
 	}
-	j := m.line[at]
+	j := m.jobs[at]
 	j.stopped, j.Own = false, true
 	m.tell(t, job.Notice{Tickets: []job.Ticket{{Job: j.Job, Lane: j.Lane, Own: true, Requeued: true}}})
 	return true
@@ -145,13 +145,13 @@ func TestGrantsKeepOrderAndLimitsAndNeverStall(t *testing.T) {
 			"page":    func(t *rapid.T) { m.page(t) },
 			"pause":   func(t *rapid.T) { m.pause(t, !m.paused) },
 			"finish": func(t *rapid.T) {
-				if len(m.turns) > 0 {
+				if len(m.held) > 0 {
 					m.finish(t, rapid.IntRange(0, 5).Draw(t, "breaks") == 0)
 				}
 			},
 			"remind": func(t *rapid.T) {
-				if at := slices.IndexFunc(m.line, func(j *modelJob) bool { return j.turn == 0 && !j.stopped }); at >= 0 {
-					m.tell(t, job.Notice{Reminder: true, Tickets: []job.Ticket{m.line[at].Ticket}})
+				if at := slices.IndexFunc(m.jobs, func(j *modelJob) bool { return j.grant == 0 && !j.stopped }); at >= 0 {
+					m.tell(t, job.Notice{Reminder: true, Tickets: []job.Ticket{m.jobs[at].Ticket}})
 				}
 			},
 			"continue as new": func(t *rapid.T) {
@@ -161,20 +161,20 @@ func TestGrantsKeepOrderAndLimitsAndNeverStall(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				view, stopped := m.table.View(m.now), 0
-				for _, j := range m.line {
+				for _, j := range m.jobs {
 					if j.stopped {
 						stopped++
 					}
 				}
-				require.Equal(t, len(m.turns), view.Running)
-				require.Equal(t, len(m.line), view.Waiting+view.Running+stopped)
+				require.Equal(t, len(m.held), view.Running)
+				require.Equal(t, len(m.jobs), view.Waiting+view.Running+stopped)
 			},
 		})
-		for m.pause(t, false); len(m.line) > 0; {
-			if len(m.turns) > 0 {
+		for m.pause(t, false); len(m.jobs) > 0; {
+			if len(m.held) > 0 {
 				m.finish(t, false)
 			} else {
-				require.True(t, m.page(t) || m.requeue(t), "the queue has stalled with %d jobs", len(m.line))
+				require.True(t, m.page(t) || m.requeue(t), "the queue has stalled with %d jobs", len(m.jobs))
 			}
 		}
 		require.Equal(t, View{}, m.table.View(m.now))

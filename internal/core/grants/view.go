@@ -9,28 +9,28 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-// Held returns the grants that are still held, as far as they are, and the latest turn given. A
-// stopped entry is there as a grant of the turn 0.
+// Held returns the grants that are still held, as far as they are, and the latest number given. A
+// stopped entry is there as a grant of the number 0.
 func (t *Table) Held() (grants []job.Grant, latest int64) {
-	type turn struct {
+	type holding struct {
 		number   int64
 		workflow string
 	}
-	grantOf, lineOf := map[turn]int{}, map[*int]int{}
+	grantOf, sequenceOf := map[holding]int{}, map[*int]int{}
 	for _, e := range t.oldestHolders() {
 		workflow := e.Workflow()
 		if e.Stopped {
 			workflow = e.Job // a broken job has a workflow of its own
 		}
-		i, known := grantOf[turn{e.Grant, workflow}]
+		i, known := grantOf[holding{e.Grant, workflow}]
 		if !known {
-			i, grantOf[turn{e.Grant, workflow}] = len(grants), len(grants)
+			i, grantOf[holding{e.Grant, workflow}] = len(grants), len(grants)
 			grants = append(grants, job.Grant{Workflow: workflow, Number: e.Grant})
 		}
-		if line, known := lineOf[e.slot]; known && e.slot != nil && line < len(grants[i].Sequences) {
-			grants[i].Sequences[line] = append(grants[i].Sequences[line], e.Job)
+		if sequence, known := sequenceOf[e.slot]; known && e.slot != nil && sequence < len(grants[i].Sequences) {
+			grants[i].Sequences[sequence] = append(grants[i].Sequences[sequence], e.Job)
 		} else {
-			lineOf[e.slot] = len(grants[i].Sequences)
+			sequenceOf[e.slot] = len(grants[i].Sequences)
 			grants[i].Sequences = append(grants[i].Sequences, []string{e.Job})
 		}
 	}
@@ -43,7 +43,7 @@ func (t *Table) oldestHolders() []*entry {
 	})
 }
 
-// Busy reports whether any entry holds a turn or is stopped.
+// Busy reports whether any entry holds a grant or is stopped.
 func (t *Table) Busy() bool { return len(t.holders) > 0 }
 
 // View is what a person wants to know of a queue.
@@ -51,7 +51,7 @@ type View struct {
 	Paused bool
 	// ClosedUntil is the end of the blackout that the queue is in, if any.
 	ClosedUntil time.Time
-	// Waiting counts the jobs that wait for a turn, and Running the turns that are held.
+	// Waiting counts the jobs that wait for a grant, and Running the grants that are held.
 	Waiting, Running int
 	// Oldest is the job that has waited longest. Its Job is empty if it is on a page.
 	Oldest *job.Entry
@@ -74,7 +74,7 @@ func (t *Table) View(now time.Time) View {
 	}
 	for _, l := range append(slices.Collect(maps.Values(t.lanes)), t.intake) {
 		for i, e := range l.entries {
-			// Of a line that shares a turn, only the first is running.
+			// Of a sequence that shares a grant, only the first is running.
 			if e.waiting() || i > 0 && e.slot != nil && e.slot == l.entries[i-1].slot {
 				v.Waiting++
 				consider(e.Entry)

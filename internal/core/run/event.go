@@ -47,12 +47,19 @@ type (
 )
 
 func (Joined) rank() (int, int)     { return 0, 0 }
-func (Reported) rank() (int, int)   { return 1, 0 }
-func (f Finished) rank() (int, int) { return 2, f.Task }
-func (Answered) rank() (int, int)   { return 3, 0 }
-func (Controlled) rank() (int, int) { return 4, 0 }
-func (Cancelled) rank() (int, int)  { return 5, 0 }
+func (Cancelled) rank() (int, int)  { return 1, 0 }
+func (Reported) rank() (int, int)   { return 2, 0 }
+func (f Finished) rank() (int, int) { return 3, f.Task }
+func (Answered) rank() (int, int)   { return 4, 0 }
 func (Granted) rank() (int, int)    { return 6, 0 }
+
+// A removal stands even if the job's end crosses it. Any other control answers news that may be in the same batch.
+func (c Controlled) rank() (int, int) {
+	if c.Action == job.Remove {
+		return 1, 1
+	}
+	return 5, 0
+}
 
 func byRank(a, b Event) int {
 	aKind, aWithin := a.rank()

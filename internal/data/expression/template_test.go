@@ -121,3 +121,14 @@ func TestRefs(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []expression.Ref{{Name: "steps", Field: "save", Subfield: "body"}, {Name: "input"}}, template.Refs())
 }
+
+func TestReadsClock(t *testing.T) {
+	for source, want := range map[string]bool{
+		`${ [now()] }`: true, `${ [now ()] }`: true, "${ filter(input.items, #.due < now\n()) }": true,
+		`${ ["now()"] }`: false, `${ input.now }`: false,
+	} {
+		template, err := expression.Compile([]any{source})
+		require.NoError(t, err)
+		require.Equal(t, want, template.ReadsClock(), source)
+	}
+}

@@ -44,7 +44,7 @@ func (ad *Admin) onSyncQueue(j JobSummary) bool {
 	return q != nil && q.Sync()
 }
 
-// heeded waits until a workflow has acted on its signals, so that a requeued job is back in line
+// heeded waits until a workflow has acted on its signals, so that a requeued job is back in the queue
 // before the next one asks. It reports false if no worker gets to that soon.
 func (ad *Admin) heeded(ctx context.Context, workflow string) bool {
 	for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
@@ -93,7 +93,7 @@ func (ad *Admin) each(ctx context.Context, filter Filter, act func(JobSummary) e
 	var actions errgroup.Group
 	actions.SetLimit(controlsAtOnce)
 	if slices.ContainsFunc(jobs, ad.onSyncQueue) {
-		actions.SetLimit(1) // they get back in line in the order that they are told
+		actions.SetLimit(1) // they get back in the queue in the order that they are told
 	}
 	for _, j := range jobs {
 		actions.Go(func() error {

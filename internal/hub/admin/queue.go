@@ -23,14 +23,14 @@ type Queue struct {
 	Paused      bool   `json:"paused"`
 	// BlackoutUntil is set during a blackout.
 	BlackoutUntil time.Time `json:"blackout_until,omitzero"`
-	// Depth counts the jobs that wait for their turn, and Running those that have one. Jobs that
+	// Depth counts the jobs that wait for their grant, and Running those that have one. Jobs that
 	// no rule applies to start at once, and are in neither.
 	Depth   int `json:"depth"`
 	Running int `json:"running"`
 	// Retrying and Broken count jobs with that status.
 	Retrying int `json:"retrying"`
 	Broken   int `json:"broken"`
-	// Oldest is when the job that has waited longest got in line, and OldestJob is its id.
+	// Oldest is when the job that has waited longest entered the queue, and OldestJob is its id.
 	Oldest    *time.Time `json:"oldest"`
 	OldestJob string     `json:"oldest_job,omitzero"`
 	// BlockedBy lists the oldest jobs that keep others waiting.

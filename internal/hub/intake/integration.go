@@ -84,7 +84,7 @@ func (in *Intake) integrationSpec(queue *config.Queue, name string, plan *config
 func (in *Intake) Park(ctx context.Context, run *interp.Transfer, failed []job.FailedRecord) error {
 	plan := run.RecordPlan(run.Name)
 	spec := in.integrationSpec(in.config.Get().Queues[config.DefaultQueue], run.Name, plan)
-	spec.Ticketed, spec.Sync = false, false // a job that is born broken has no turn to wait for
+	spec.Ticketed, spec.Sync = false, false // a job that is born broken has no grant to wait for
 	items := make([]*item, len(failed))
 	for i, f := range failed {
 		f.Failure.Step = interp.FirstLabel(plan)

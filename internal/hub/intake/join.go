@@ -13,7 +13,7 @@ type lastRun struct {
 	jobs, size int
 }
 
-// storeBatch adds a batch to the last one's workflow if that is still waiting for turns, and
+// storeBatch adds a batch to the last one's workflow if that is still waiting for grants, and
 // otherwise starts a new one. Handing a queue from one workflow to the next takes as long as a
 // dozen jobs do, so a backlog drains faster in few large workflows.
 func (in *Intake) storeBatch(ctx context.Context, last *lastRun, items []*item) error {

@@ -210,7 +210,7 @@ func (in *Intake) duplicate(ctx context.Context, g *group, run *job.Run) error {
 	return nil
 }
 
-// enqueue sends the tickets of the items that wait for a turn. That includes duplicates, as the
+// enqueue sends the tickets of the items that wait for a grant. That includes duplicates, as the
 // process that took the first event may have died before it got this far.
 func (in *Intake) enqueue(ctx context.Context, items []*item) error {
 	byQueue := map[job.QueueRef][]job.Ticket{}

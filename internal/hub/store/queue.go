@@ -12,7 +12,7 @@ import (
 	"github.com/undercover/undercover/internal/core/job"
 )
 
-// revivalGap puts a revived queue's turn numbers above any that its lost tasks gave out.
+// revivalGap puts a revived queue's grant numbers above any that its lost tasks gave out.
 const revivalGap = 1 << 20
 
 // Tell sends a notice to a queue, and starts the queue's workflow if it isn't running.

@@ -9,6 +9,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/undercover/undercover/internal/core/history"
 	"github.com/undercover/undercover/internal/core/job"
@@ -31,6 +32,8 @@ type Record struct {
 	Controlled map[string]time.Time
 	reader     reader
 	continued  bool
+	// working is when the workflow task began that is running, if one is.
+	working time.Time
 	// aborted is the time at which it was Aborted.
 	aborted time.Time
 }
@@ -43,22 +46,52 @@ type reader interface {
 
 // Find returns a job and the record of the workflow that holds it.
 func (s *Store) Find(ctx context.Context, id string) (*Record, *job.Job, error) {
-	// Twice, as a job may leave its shared workflow between the two looks.
-	for range 2 {
+	// Twice, as a job may be on its way out of its shared workflow, or into it.
+	for look := range 2 {
 		for _, workflow := range job.Workflows(id) {
 			record, err := s.Read(ctx, workflow)
 			if errors.Is(err, ErrNoJob) {
 				continue
-			}
-			if err != nil {
+			} else if err != nil {
 				return nil, nil, err
 			}
-			if j := record.Run.Find(id); j != nil && !j.State.Moved {
+			j := record.Run.Find(id)
+			if j != nil && !j.State.Moved {
 				return record, j, nil
+			}
+			if j == nil && look == 0 && record.Run.Shared() {
+				if err := s.awaitSignals(ctx, record); err != nil {
+					return nil, nil, err
+				}
 			}
 		}
 	}
 	return nil, nil, ErrNoJob
+}
+
+// awaitSignals returns once a history has every signal that was stored before its record was read. Temporal
+// keeps one that comes during a workflow task aside until that task has ended, or has timed out after a crash.
+func (s *Store) awaitSignals(ctx context.Context, record *Record) error {
+	for working := record.working; !working.IsZero() && working.Equal(record.working); {
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		description, err := s.Client.DescribeWorkflowExecution(ctx, record.Run.WorkflowID(), record.RunID)
+		if err != nil {
+			return err
+		}
+		working = workingSince(description)
+	}
+	return nil
+}
+
+func workingSince(description *workflowservice.DescribeWorkflowExecutionResponse) time.Time {
+	if task := description.GetPendingWorkflowTask(); task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED {
+		return task.GetStartedTime().AsTime()
+	}
+	return time.Time{}
 }
 
 // Read returns a Run's record, with what its running activities have stored so far.
@@ -84,6 +117,7 @@ func (s *Store) Read(ctx context.Context, workflow string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	record.working = workingSince(description)
 	return record, record.refresh(description.GetPendingActivities())
 }
 
