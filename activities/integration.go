@@ -9,5 +9,5 @@ import (
 
 // Integrate runs one slice of an integration, with the connectors as they are now.
 func (e effects) Integrate(ctx context.Context, t *interp.Transfer) error {
-	return e.transfers.Integrate(ctx, t, transfer.Hub{Config: e.Live.Get(), Connectors: &e.connectors, Call: e.Call, Park: e.Intake.Park})
+	return e.transfers.Integrate(ctx, t, transfer.Hub{Config: e.Live.Get(), Connectors: &e.connectors, Call: e.Call, Park: e.Park})
 }

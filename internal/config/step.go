@@ -69,7 +69,7 @@ type Step struct {
 	// Via is the kind of a call's connector, and Keys has the keys that are particular to that. They are stored beside the others.
 	Via        string         `json:"via,omitzero" doc:"-"`
 	Keys       CallKeys       `json:"-"`
-	StoredKeys jsontext.Value `json:",embed"`
+	StoredKeys jsontext.Value `json:",embed"` //nolint:staticcheck // it doesn't know this option of the JSON library
 }
 
 // decodeYAML also takes the bare word commit, the one step that needs no value.

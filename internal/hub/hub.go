@@ -19,12 +19,10 @@ import (
 	"github.com/undercover/undercover/internal/hub/intake"
 	"github.com/undercover/undercover/internal/hub/load"
 	"github.com/undercover/undercover/internal/hub/store"
-	_ "github.com/undercover/undercover/internal/kinds"
+	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
 	"github.com/undercover/undercover/internal/trigger"
 	"github.com/undercover/undercover/internal/trigger/schedule"
 )
-
-// a config can't be read without them
 
 // Options are optional settings for New.
 type Options struct {

@@ -30,7 +30,7 @@ type Call struct {
 	// Args follow a command's own.
 	Args []string `json:"args,omitempty"`
 	// Parts has what is particular to the kind of connector, under the kind's name.
-	Parts map[string]value.Doc `json:",embed"`
+	Parts map[string]value.Doc `json:",embed"` //nolint:staticcheck // it doesn't know this option of the JSON library
 }
 
 // SetPart gives a call what is particular to a kind of connector.
