@@ -30,6 +30,8 @@ var (
 type workload struct {
 	name  string
 	flags []string
+	// like names another workload whose address it is sent to.
+	like string
 	// latency rows give the median time to an answer; the others give deliveries a second.
 	latency bool
 	// ordered rows must arrive in order, and serial ones also one at a time.
@@ -38,9 +40,12 @@ type workload struct {
 
 var workloads = []workload{
 	{name: "burst", flags: []string{"-c", "256"}},
-	{name: "keyed", flags: []string{"-c", "64", "-idem"}},
+	{name: "keyed", like: "burst", flags: []string{"-c", "64", "-idem"}},
+	{name: "keyed-by-key", like: "by-key", flags: []string{"-c", "64", "-idem", "-keys", "1000"}, ordered: true},
+	{name: "keyed-8kb", like: "burst", flags: []string{"-c", "64", "-idem", "-size", "8000", "-random"}},
 	{name: "reply", flags: []string{"-c", "1"}, latency: true},
 	{name: "serial", flags: []string{"-c", "16", "-n", "2000"}, ordered: true, serial: true},
+	{name: "keyed-serial", like: "serial", flags: []string{"-c", "16", "-n", "2000", "-idem"}, ordered: true, serial: true},
 	{name: "by-key", flags: []string{"-c", "64", "-keys", "1000"}, ordered: true},
 }
 
@@ -120,14 +125,14 @@ func measure(ctx context.Context, s system, figures results) error {
 		figures[s.name] = map[string][]float64{}
 	}
 	for _, w := range workloads {
-		if s.urls[w.name] == "" || !listed(*onlyRows, w.name) {
+		if s.url(w) == "" || !listed(*onlyRows, w.name) {
 			continue
 		}
 		figure, err := referee(ctx, s, w)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		log.Printf("  %-7s %g", w.name, figure)
+		log.Printf("  %-12s %g", w.name, figure)
 		figures[s.name][w.name] = append(figures[s.name][w.name], figure)
 		time.Sleep(2 * time.Second) // lets the system finish its bookkeeping
 	}
@@ -136,7 +141,7 @@ func measure(ctx context.Context, s system, figures results) error {
 
 // referee runs one workload. A run that lost or disordered anything has no figure.
 func referee(ctx context.Context, s system, w workload) (float64, error) {
-	args := slices.Concat([]string{"-for", duration.String(), "-n", "200000", "-drain", "2m", "-url", s.urls[w.name]}, w.flags, s.flags[w.name])
+	args := slices.Concat([]string{"-for", duration.String(), "-n", "200000", "-drain", "2m", "-url", s.url(w)}, w.flags, s.flags[w.name])
 	output, err := exec.CommandContext(ctx, tool("referee"), args...).Output()
 	var v verdict
 	if err == nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // print writes a Markdown table of medians. Beside a peer's figure is how many times faster Undercover was.
@@ -15,7 +16,7 @@ func (r results) print(systems []system) {
 		}
 		fmt.Printf(" %s, %s |", w.name, unit)
 	}
-	fmt.Println("\n|---|---|---|---|---|---|")
+	fmt.Println("\n|---|" + strings.Repeat("---|", len(workloads)))
 	for _, s := range systems {
 		fmt.Printf("| %s |", s.name)
 		for _, w := range workloads {

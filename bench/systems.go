@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,8 @@ type system struct {
 	flags map[string][]string
 }
 
+func (s system) url(w workload) string { return s.urls[cmp.Or(w.like, w.name)] }
+
 const (
 	hub     = "http://127.0.0.1:18081/events/"
 	glue    = "http://127.0.0.1:18080/"
@@ -27,27 +30,27 @@ const (
 
 var (
 	hubURLs = map[string]string{
-		"burst": hub + "async", "keyed": hub + "async", "reply": hub + "async?wait=10s", "serial": hub + "serial", "by-key": hub + "by-key",
+		"burst": hub + "async", "reply": hub + "async?wait=10s", "serial": hub + "serial", "by-key": hub + "by-key",
 	}
 	temporalURLs = map[string]string{
-		"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait", "serial": glue + "serial", "by-key": glue + "by-key",
+		"burst": glue + "async", "reply": glue + "wait", "serial": glue + "serial", "by-key": glue + "by-key",
 	}
 	// few keeps a slow system's backlog short enough to drain.
 	few = func(events int) map[string][]string {
-		n := []string{"-n", strconv.Itoa(events)}
-		return map[string][]string{"burst": n, "keyed": n, "by-key": n, "serial": {"-n", strconv.Itoa(events / 2)}}
+		n, half := []string{"-n", strconv.Itoa(events)}, []string{"-n", strconv.Itoa(events / 2)}
+		return map[string][]string{"burst": n, "keyed": n, "keyed-by-key": n, "keyed-8kb": n, "by-key": n, "serial": half, "keyed-serial": half}
 	}
 )
 
 var systems = []system{
 	{name: "undercover", urls: hubURLs, start: func(r *rig) { r.undercover(nil) }},
-	{name: "river", urls: map[string]string{"burst": glue + "async", "keyed": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
+	{name: "river", urls: map[string]string{"burst": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
 	{
-		name: "dbos", urls: map[string]string{"burst": glue + "async", "keyed": glue + "async", "reply": glue + "wait"},
+		name: "dbos", urls: map[string]string{"burst": glue + "async", "reply": glue + "wait"},
 		start: func(r *rig) { r.onPostgres("dbos") },
 	},
 	{name: "restate", start: (*rig).restate, urls: map[string]string{
-		"burst": ingress + "Async/forward/send", "keyed": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
+		"burst": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
 		"serial": ingress + "Serial/q/forward/send", "by-key": ingress + "Serial/{key}/forward/send",
 	}},
 	{name: "temporal", urls: temporalURLs, flags: few(100), start: func(r *rig) {
@@ -58,7 +61,9 @@ var systems = []system{
 		r.undercover(nil)
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
 	}},
-	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{"keyed": {"-n", "300"}, "serial": {"-n", "200"}}, start: func(r *rig) {
+	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{
+		"keyed": {"-n", "300"}, "keyed-by-key": {"-n", "100"}, "keyed-8kb": {"-n", "300"}, "serial": {"-n", "200"}, "keyed-serial": {"-n", "50"},
+	}, start: func(r *rig) {
 		r.devServer()
 		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
 	}},

@@ -26,7 +26,7 @@ import (
 var (
 	faultSeed   = flag.Uint64("seed", 1, "the seed of the fault test's schedule")
 	faultCount  = flag.Int("faults", 9, "how many faults the fault test makes")
-	faultEvents = flag.Int("events", 900, "how many events the fault test sends")
+	faultEvents = flag.Int("events", 3000, "how many events the fault test sends")
 )
 
 const faultConfig = `
@@ -46,6 +46,9 @@ agents:
   loose: {service: two}
   serial: {service: two, queue: SYNC_QUEUE_1}
   keyed: {service: two, order_by: "${ input.lane }"}
+  # Each event of these has a key of its own.
+  loose-once: {service: two, id: "${ input.n }"}
+  keyed-once: {service: two, id: "${ input.n }", order_by: "${ input.lane }"}
 `
 
 // trial is one round of faults: two hubs on a third process's Temporal server, with their senders and receiver.
@@ -71,7 +74,7 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	r := newTrial(t)
 	var senders sync.WaitGroup
-	for sender, agent := range []string{"serial", "keyed", "keyed", "loose", "loose"} {
+	for sender, agent := range []string{"serial", "keyed", "keyed", "loose", "loose", "keyed-once", "loose-once"} {
 		senders.Go(func() { r.send(sender, agent) })
 	}
 	faults := []func(){r.kill, r.freeze, r.restartTemporal, r.fillDisk, r.reload, r.terminate, r.failCalls, r.hangCalls, r.dropCalls}
@@ -93,6 +96,8 @@ func TestFaults(t *testing.T) {
 	defer r.mu.Unlock()
 	violations := verdict.Judge(r.log)
 	require.Empty(t, violations[:min(len(violations), 20)], "seed %d", *faultSeed)
+	require.True(t, slices.ContainsFunc(r.log.Sent, func(s verdict.Sent) bool { return strings.Contains(s.Job, "-once-") && job.IsMember(s.Job) }),
+		"no job with a key of its own has shared a workflow")
 	t.Logf("%d faults, %d events, %d calls, no violation", *faultCount, len(r.log.Sent), len(r.log.Calls))
 }
 
@@ -131,30 +136,45 @@ func (r *trial) receive(w http.ResponseWriter, c hubtest.Call) {
 }
 
 // send sends events in order until there are enough: mostly in batches with a key, which it sends
-// until they are acknowledged, and sometimes singly without one, which it sends once.
+// until they are acknowledged, and sometimes singly without one, which it sends once. A request
+// whose events have keys of their own is sometimes sent to both hubs side by side.
 func (r *trial) send(sender int, agent string) {
 	chance := rand.New(rand.NewPCG(*faultSeed, uint64(sender)+1))
-	for r.t.Context().Err() == nil && r.made.Load() < int64(*faultEvents) {
-		if r.made.Load() >= r.allowed.Load() {
+	kind, ownKeys := strings.CutSuffix(agent, "-once")
+	for first := true; r.t.Context().Err() == nil && r.made.Load() < int64(*faultEvents); first = false {
+		if !first && r.made.Load() >= r.allowed.Load() {
 			time.Sleep(20 * time.Millisecond)
 			continue
 		}
-		size, keyed := 1, chance.IntN(4) > 0
+		size, keyed := 1, ownKeys || chance.IntN(4) > 0
 		if keyed && chance.IntN(4) > 0 {
 			size += chance.IntN(max(8, *faultEvents / *faultCount / map[bool]int{true: 40, false: 10}[agent == "serial"]))
+		}
+		if ownKeys && (first || chance.IntN(30) == 0) {
+			size += 130 // more than ordinary traffic, so that they share workflows
 		}
 		sent, lines := make([]verdict.Sent, size), make([]string, size)
 		for i := range sent {
 			sent[i].N = int(r.made.Add(1))
-			sent[i].Lane = map[string]string{"serial": "serial", "keyed": fmt.Sprint(sender, "/", chance.IntN(50))}[agent]
+			sent[i].Lane = map[string]string{"serial": "serial", "keyed": fmt.Sprint(sender, "/", chance.IntN(50))}[kind]
 			lines[i] = fmt.Sprintf(`{"n":%d,"lane":%q}`, sent[i].N, sent[i].Lane)
 		}
 		headers := []string{"Content-Type", "application/x-ndjson"}
-		if keyed {
+		if keyed && !ownKeys {
 			headers = append(headers, "Idempotency-Key", fmt.Sprint(sent[0].N))
 		}
 		for again := true; again && r.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
-			response, _ := hubtest.Do(http.MethodPost, r.hubs[chance.IntN(2)].Events+"/events/"+agent, strings.Join(lines, "\n"), headers...)
+			post := func(hub int) hubtest.Response {
+				response, _ := hubtest.Do(http.MethodPost, r.hubs[hub].Events+"/events/"+agent, strings.Join(lines, "\n"), headers...)
+				return response
+			}
+			hub := chance.IntN(2)
+			var twin sync.WaitGroup
+			if ownKeys && chance.IntN(3) == 0 {
+				twin.Go(func() { post(1 - hub) })
+			}
+			response := post(hub)
+			twin.Wait()
 			for i, receipt := range response.Jobs() {
 				sent[i].Job = receipt.ID
 			}

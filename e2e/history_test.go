@@ -74,22 +74,36 @@ func compareTasks(t *testing.T, events []*historypb.HistoryEvent) (compared int)
 	return compared
 }
 
+// stealWorkflowTask takes a workflow's task as a worker would that then dies. It hands back those of other workflows.
+func stealWorkflowTask(t *testing.T, temporal client.Client, id string) {
+	ctx, cancel := context.WithTimeout(t.Context(), hubtest.Patience)
+	defer cancel()
+	var others [][]byte
+	for {
+		task, err := temporal.WorkflowService().PollWorkflowTaskQueue(ctx, &workflowservice.PollWorkflowTaskQueueRequest{
+			Namespace: client.DefaultNamespace, TaskQueue: &taskqueuepb.TaskQueue{Name: string(job.DefaultHub)},
+		})
+		require.NoError(t, err)
+		if task.GetWorkflowExecution().GetWorkflowId() == id {
+			break
+		}
+		others = append(others, task.GetTaskToken())
+	}
+	for _, token := range others {
+		// It fails only if the task has timed out meanwhile.
+		_, _ = temporal.WorkflowService().RespondWorkflowTaskFailed(ctx, &workflowservice.RespondWorkflowTaskFailedRequest{
+			Namespace: client.DefaultNamespace, TaskToken: token, Cause: enumspb.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE,
+		})
+	}
+}
+
 func TestAJobThatJoinsDuringAWorkflowTaskIsFound(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.New(t, "agents: {ordered: {order_by: x, output: 1}}").Serve("--only", "api")
 	temporal := hub.Client()
 	home := job.Home(ndjson(t, hub, "ordered", 200, func(int) string { return "{}" })[0].ID)
 
-	// A worker takes the workflow's task, and dies.
-	hubtest.Eventually(t, "the workflow's task", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), hubtest.Patience)
-		defer cancel()
-		task, err := temporal.WorkflowService().PollWorkflowTaskQueue(ctx, &workflowservice.PollWorkflowTaskQueueRequest{
-			Namespace: client.DefaultNamespace, TaskQueue: &taskqueuepb.TaskQueue{Name: string(job.DefaultHub)},
-		})
-		require.NoError(t, err)
-		return task.GetWorkflowExecution().GetWorkflowId() == home
-	})
+	stealWorkflowTask(t, temporal, home)
 	joining := &job.Job{ID: job.MemberID(home, 200), State: job.NewState("")}
 	require.NoError(t, temporal.SignalWorkflow(t.Context(), home, "", job.JoinSignal, job.Pack([]*job.Job{joining})))
 

@@ -276,12 +276,12 @@ func TestAPauseHoldsJobsThatNeedNoGrant(t *testing.T) {
 	t.Parallel()
 	receiver := hubtest.NewReceiver(t, nil)
 	hub := hubtest.New(t, receiverConfig+"agents: {free: {steps: [{call: out}]}}", "RECEIVER", receiver.URL).Serve("--only", "api")
-	hub.Send("free", "")
 	ndjson(t, hub, "free", 200, func(int) string { return "{}" })
 	hub.Run("queues", "pause", "async")
+	stealWorkflowTask(t, hub.Client(), job.DefaultHub.QueueID("async")) // so that jobs get to run before their queue does
 	hub.Join("--only", "worker")
-	hubtest.Eventually(t, "the jobs to enter their queue", func() bool { return hub.Queue("async").Depth == 201 })
+	hubtest.Eventually(t, "the jobs to enter their queue", func() bool { return hub.Queue("async").Depth == 200 || len(receiver.Calls()) > 0 })
 	require.Empty(t, receiver.Calls())
 	hub.Run("queues", "resume", "async")
-	receiver.Await(201)
+	receiver.Await(200)
 }

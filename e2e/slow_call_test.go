@@ -129,3 +129,14 @@ agents:
 		require.Len(t, callsTo(receiver, "/"+agent), 1)
 	}
 }
+
+func TestAJobIsListedAsRemovedWhileItsSlowCallGoesOn(t *testing.T) {
+	t.Parallel()
+	receiver := hubtest.NewReceiver(t, func(http.ResponseWriter, hubtest.Call) { <-t.Context().Done() })
+	hub := hubtest.Start(t, receiverConfig+"agents: {slow: {steps: [{call: out, timeout: 1h}]}}", "RECEIVER", receiver.URL)
+	id := hub.Send("slow", "")
+	receiver.Await(1)
+	hub.Run("jobs", "remove", id)
+	require.Equal(t, id, hub.AwaitJobs("status=removed", 1)[0].ID)
+	require.Empty(t, hub.Jobs("status=running"))
+}

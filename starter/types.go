@@ -11,11 +11,12 @@ import (
 )
 
 type (
-	// Options are optional settings for New.
+	// Options are optional settings for New: Namespace, TaskQueue, DataConverter, NoSchedules and Logger.
 	Options = hub.Options
-	// Event is a message from a Go program.
+	// Event is a message from a Go program: its Message, a Body that is encoded as JSON, and a Key against duplicates.
 	Event = intake.Event
-	// Receipt says what became of an event for one agent.
+	// Receipt says what became of an event for one agent: its job's ID, Agent and Status, and whether it is a Duplicate.
+	// Wait fills in Output, Error and Reply.
 	Receipt = intake.Receipt
 	// IntegrationRequest says how to run an integration.
 	IntegrationRequest = intake.IntegrationRequest
@@ -27,11 +28,11 @@ type (
 	JobSummary = admin.JobSummary
 	// JobPage is a part of a list of jobs.
 	JobPage = admin.JobPage
-	// Filter picks jobs.
+	// Filter picks jobs, by Status, Agent, Queue, Connector, Parent, Key and Since. Limit and Next are for pages.
 	Filter = admin.Filter
 	// IntegrationRun is how a job's integration stands.
 	IntegrationRun = admin.IntegrationRun
-	// RequeueOptions say how a job goes on.
+	// RequeueOptions say how a job goes on: with Restart from its first step, and with Input on a new one.
 	RequeueOptions = admin.RequeueOptions
 	// Seen is how a job was when it was picked.
 	Seen = admin.Seen
@@ -76,15 +77,30 @@ const (
 	Removed  = job.Removed
 )
 
+// The ways that a step ends. One that failed let its job go on, by on_error.
+const (
+	StepDone    = job.StepDone
+	StepSkipped = job.StepSkipped
+	StepFailed  = job.StepFailed
+)
+
+// The causes of a Failure.
+const (
+	Refused     = job.Refused
+	TimedOut    = job.TimedOut
+	Unreachable = job.Unreachable
+	Erred       = job.Erred
+)
+
 // The reasons for a Refusal.
 const (
-	Unreadable      = refusal.Unreadable
-	Unauthenticated = refusal.Unauthenticated
-	Forbidden       = refusal.Forbidden
-	NotFound        = refusal.NotFound
-	Conflict        = refusal.Conflict
-	TooLarge        = refusal.TooLarge
-	Unfit           = refusal.Unfit
-	Overloaded      = refusal.Overloaded
-	Unavailable     = refusal.Unavailable
+	Unreadable      = refusal.Unreadable      // the request is malformed
+	Unauthenticated = refusal.Unauthenticated // it needs credentials
+	Forbidden       = refusal.Forbidden       // its caller lacks the role
+	NotFound        = refusal.NotFound        // nothing has that name
+	Conflict        = refusal.Conflict        // the agent is disabled, or the job's status doesn't allow it
+	TooLarge        = refusal.TooLarge        // the event can't be stored
+	Unfit           = refusal.Unfit           // the input doesn't fit the agent
+	Overloaded      = refusal.Overloaded      // it may be sent again shortly
+	Unavailable     = refusal.Unavailable     // it may be sent again once Temporal is back
 )

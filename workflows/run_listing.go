@@ -28,6 +28,9 @@ func newListing(ctx workflow.Context, stored *job.Run) (l listing) {
 func (l *listing) publish(ctx workflow.Context, m *run.Machine) {
 	state := &m.Jobs[0].State
 	now := listing{status: state.Status}
+	if m.Removing(m.Jobs[0]) {
+		now.status = job.Removed
+	}
 	switch {
 	case m.Shared() && m.Over():
 		now = listing{job.Done, job.Summary{Jobs: len(m.Jobs)}}

@@ -75,6 +75,7 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	paceCollector(ctx)
+	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows) // before the engine's own workers make the cache
 	if err := p.observe(ctx); err != nil {
 		return err
 	}
@@ -145,7 +146,6 @@ func (p *process) follow(ctx context.Context, h *hub.Hub, watcher *config.Watche
 }
 
 func (p *process) work(temporal *connection, public *starter.Starter) error {
-	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	w := sdkworker.New(temporal.client, public.TaskQueue(), sdkworker.Options{
 		Plugins:                          []sdkworker.Plugin{worker.NewPlugin(public)},
 		MaxConcurrentWorkflowTaskPollers: 8,

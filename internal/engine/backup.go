@@ -22,10 +22,11 @@ var databaseFiles = []string{visibilityFile, mainFile}
 
 // Backup copies a data folder, in use or not, as it is at one instant. It returns the copy's size.
 func Backup(ctx context.Context, data, to string) (int64, error) {
-	if err := checkFormat(data, "data folder"); err != nil {
+	found, err := checkFormat(data, "data folder")
+	if err != nil {
 		return 0, err
 	}
-	return fill(ctx, to, func() (err error) {
+	return fill(ctx, to, found, func() (err error) {
 		snapshots, err := takeSnapshots(ctx, data)
 		for i, s := range snapshots {
 			if err == nil {
@@ -39,14 +40,15 @@ func Backup(ctx context.Context, data, to string) (int64, error) {
 
 // Restore makes a new data folder from a backup, which it only reads. It returns the folder's size.
 func Restore(ctx context.Context, backup, data string) (int64, error) {
-	if err := checkFormat(backup, "backup"); err != nil {
+	found, err := checkFormat(backup, "backup")
+	if err != nil {
 		return 0, err
 	}
 	// Without its log, a database file lacks the latest commits.
 	if _, err := os.Stat(filepath.Join(backup, mainFile+"-wal")); err == nil {
 		return 0, fmt.Errorf("%s is a data folder that a hub has used; copy it with `UNDERCOVER_DATA=%[1]s undercover backup %s`", backup, data)
 	}
-	return fill(ctx, data, func() error {
+	return fill(ctx, data, found, func() error {
 		for _, name := range databaseFiles {
 			if err := copyFile(filepath.Join(backup, name), filepath.Join(data, name)); err != nil {
 				return err
@@ -56,19 +58,21 @@ func Restore(ctx context.Context, backup, data string) (int64, error) {
 	})
 }
 
-func checkFormat(folder, what string) error {
-	found, err := os.ReadFile(filepath.Join(folder, formatFile))
-	switch text := strings.TrimSpace(string(found)); {
+// checkFormat returns a folder's format, which a copy keeps, so that the release that wrote it can still open that.
+func checkFormat(folder, what string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(folder, formatFile))
+	found := strings.TrimSpace(string(data))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no %s at %s", what, folder)
-	case err == nil && text != format:
-		return fmt.Errorf("the %s %s has the format %q, and this version reads %q", what, folder, text, format)
+		err = fmt.Errorf("there is no %s at %s", what, folder)
+	case err == nil && !slices.Contains(readable, found):
+		err = fmt.Errorf("the %s %s has the format %q, and this version reads %q", what, folder, found, format)
 	}
-	return err
+	return found, err
 }
 
 // fill makes a data folder whose databases write provides. After a failure it leaves no file behind.
-func fill(ctx context.Context, folder string, write func() error) (size int64, err error) {
+func fill(ctx context.Context, folder, format string, write func() error) (size int64, err error) {
 	if err := claimEmpty(folder); err != nil {
 		return 0, err
 	}
@@ -81,7 +85,7 @@ func fill(ctx context.Context, folder string, write func() error) (size int64, e
 		}
 	}
 	if err == nil {
-		err = writeSynced(filepath.Join(folder, formatFile), os.O_TRUNC, strings.NewReader(format+"\n"))
+		err = writeFormat(folder, format)
 	}
 	if err != nil {
 		for _, name := range []string{mainFile, visibilityFile, formatFile} {

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,6 +47,8 @@ type Engine struct {
 	server    temporal.Server
 	logger    *logger
 	shortcuts shortcuts
+	// stopSweeping returns once the table of keys is left alone.
+	stopSweeping func()
 	// roomy is when the disk was last seen to have room.
 	roomy atomic.Pointer[time.Time]
 }
@@ -75,6 +78,11 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 	if err := ensureNamespace(ctx, e.folder.main.config, opts); err != nil {
 		return fmt.Errorf("preparing the engine's namespace: %w", err)
 	}
+	table, err := openKeyTable(ctx, e.folder.main.db)
+	if err != nil {
+		return fmt.Errorf("preparing the engine's table of keys: %w", err)
+	}
+	gate := &keyGate{table: table, direct: &e.shortcuts.open, inFlight: map[string]chan struct{}{}}
 	hosts := map[primitives.ServiceName]static.Hosts{}
 	for name, address := range addresses {
 		hosts[name] = static.SingleLocalHost(address.String())
@@ -86,7 +94,7 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 			temporal.WithStaticHosts(hosts),
 			temporal.WithLogger(e.logger),
 			temporal.WithDynamicConfigClient(tuning(opts.Retention)),
-			temporal.WithChainedFrontendGrpcInterceptors(everyTick),
+			temporal.WithChainedFrontendGrpcInterceptors(everyTick, gate.intercept),
 			temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		)
 		return err
@@ -99,6 +107,11 @@ func (e *Engine) start(ctx context.Context, opts Options) error {
 	}
 	e.logger.live.Store(true)
 	e.shortcuts.open.Store(true)
+
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { table.keepSwept(ctx, opts.Retention, opts.Logger) })
+	e.stopSweeping = func() { stop(); sweeping.Wait() }
 	return nil
 }
 
@@ -109,6 +122,7 @@ func (e *Engine) DialOption() grpc.DialOption {
 
 // Stop shuts the server down and unlocks the data folder.
 func (e *Engine) Stop() error {
+	e.stopSweeping()
 	e.logger.live.Store(false)
 	e.shortcuts.open.Store(false)
 	return errors.Join(e.server.Stop(), e.folder.close())

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -14,8 +15,11 @@ import (
 )
 
 // format is what a data folder's FORMAT file holds. The server doesn't migrate SQLite files, so
-// a release that changes any of these versions must bring the migration.
-const format = "undercover 1, temporal " + schema.Version + ", visibility " + schema.VisibilityVersion
+// a release that changes any of its versions must bring the migration.
+const format = "undercover 2, temporal " + schema.Version + ", visibility " + schema.VisibilityVersion
+
+// readable lists the formats that this release opens. The first lacks only the table of keys, which is made at each start.
+var readable = []string{"undercover 1, temporal " + schema.Version + ", visibility " + schema.VisibilityVersion, format}
 
 const (
 	formatFile     = "FORMAT"
@@ -36,7 +40,8 @@ func openFolder(ctx context.Context, path string, halt func(error)) (*folder, er
 	if err != nil {
 		return nil, err
 	}
-	if err := claimFormat(path); err != nil {
+	found, err := readFormat(path)
+	if err != nil {
 		return nil, err
 	}
 	f := &folder{path: path, lock: flock.New(filepath.Join(path, "LOCK"))}
@@ -45,7 +50,13 @@ func openFolder(ctx context.Context, path string, halt func(error)) (*folder, er
 	} else if !locked {
 		return nil, fmt.Errorf("the data folder %s is in use by another process; stop that one, or set UNDERCOVER_DATA", path)
 	}
-	if f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), layout{}, halt); err == nil {
+	if found != format {
+		err = writeFormat(path, format)
+	}
+	if err == nil {
+		f.main, err = openDatabase(ctx, filepath.Join(path, mainFile), layout{}, halt)
+	}
+	if err == nil {
 		f.visibility, err = openDatabase(ctx, filepath.Join(path, visibilityFile), layout{adjust: trimVisibility, longQueries: true}, halt)
 	}
 	syncFolder(path)
@@ -56,23 +67,26 @@ func openFolder(ctx context.Context, path string, halt func(error)) (*folder, er
 	return f, nil
 }
 
-// claimFormat marks a new folder as ours, and refuses one of another format before touching it.
-func claimFormat(path string) error {
-	file := filepath.Join(path, formatFile)
-	found, err := os.ReadFile(file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || err == nil && len(found) == 0:
+// readFormat makes a folder that is missing, which has no format yet, and refuses one of another format before touching it.
+func readFormat(path string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(path, formatFile))
+	switch found := strings.TrimSpace(string(data)); {
+	case errors.Is(err, fs.ErrNotExist) || err == nil && found == "":
 		if err := os.MkdirAll(path, 0o700); err != nil {
-			return fmt.Errorf("making the data folder: %w", err)
+			return "", fmt.Errorf("making the data folder: %w", err)
 		}
-		return writeSynced(file, os.O_TRUNC, strings.NewReader(format+"\n"))
+		return "", nil
 	case err != nil:
-		return fmt.Errorf("reading the data folder: %w", err)
-	case strings.TrimSpace(string(found)) != format:
-		return fmt.Errorf("the data folder %s has the format %q, and this version reads %q; use the version that wrote it, or a newer one",
-			path, strings.TrimSpace(string(found)), format)
+		return "", fmt.Errorf("reading the data folder: %w", err)
+	case !slices.Contains(readable, found):
+		return "", fmt.Errorf("the data folder %s has the format %q, and this version reads %q; use the version that wrote it, or a newer one", path, found, format)
+	default:
+		return found, nil
 	}
-	return nil
+}
+
+func writeFormat(folder, text string) error {
+	return writeSynced(filepath.Join(folder, formatFile), os.O_TRUNC, strings.NewReader(text+"\n"))
 }
 
 func (f *folder) close() error {

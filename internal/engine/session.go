@@ -17,10 +17,10 @@ type session struct {
 }
 
 // promises reports whether a write must be on disk before it returns. A workflow's new history
-// means nothing until its state is written, later in the same log, and that write syncs both.
+// means nothing until its state is written, later in the same log, and that write syncs both. It is the same with a key.
 func promises(query string) bool {
 	head := query[:min(len(query), 32)]
-	return !strings.Contains(head, "INTO history_node") && !strings.Contains(head, "INTO history_tree")
+	return !strings.Contains(head, "INTO history_node") && !strings.Contains(head, "INTO history_tree") && !strings.Contains(head, keysTable)
 }
 
 func (s *session) ExecContext(_ context.Context, query string, args []driver.NamedValue) (driver.Result, error) {

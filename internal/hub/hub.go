@@ -66,7 +66,13 @@ func New(ctx context.Context, c client.Client, cfg *config.Config, o Options) (*
 	if err := h.Store.MeasureLimit(ctx); err != nil {
 		return nil, err
 	}
-	h.Intake = intake.New(intake.Options{Config: h.Live, Store: h.Store, Hub: h.Store.Hub, Limit: h.Store.Limit, Load: h.Load, Logger: h.Logger})
+	keyTable, err := h.Store.HasKeyTable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.Intake = intake.New(intake.Options{
+		Config: h.Live, Store: h.Store, Hub: h.Store.Hub, Limit: h.Store.Limit, Load: h.Load, Logger: h.Logger, KeyTable: keyTable,
+	})
 	h.Admin, h.Ticks = admin.New(h.Live, h.Store), schedule.NewTicks(h.env(Duties{}))
 	return h, nil
 }

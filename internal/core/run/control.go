@@ -25,6 +25,9 @@ func (m *Machine) control(c job.Control) {
 	}
 }
 
+// Removing reports whether a job is removed but for its step in flight.
+func (m *Machine) Removing(j *job.Job) bool { return m.deferred[j.ID].Action == job.Remove }
+
 func (m *Machine) obeyLate(j *job.Job, d deferral) {
 	// The person was told that the job is removed, so that holds even if its last step got through.
 	if d.Action == job.Remove && j.State.Status == job.Done && !j.State.Moved {

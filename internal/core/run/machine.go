@@ -118,8 +118,8 @@ func (m *Machine) Preview(pending []Event, checkpoints job.Progress, now time.Ti
 		}
 	}
 	for _, j := range preview.Jobs {
-		if d, ok := preview.deferred[j.ID]; ok && d.Action == job.Remove {
-			preview.obeyLate(j, d)
+		if preview.Removing(j) {
+			preview.obeyLate(j, preview.deferred[j.ID])
 		}
 	}
 	return preview.Run

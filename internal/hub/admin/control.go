@@ -90,9 +90,11 @@ func (ad *Admin) control(ctx context.Context, t target, action job.Action, fill 
 		if err == nil && action == job.Remove && j.State.Status != job.Broken && record.Run.Shared() {
 			return ad.confirmRemoval(ctx, id)
 		}
-		if !store.NotFound(err) || tries == 2 {
+		if err == nil {
 			record.Run.Obey(j, control, job.Now())
-			return j.State.Status, err
+			return j.State.Status, nil
+		} else if !store.NotFound(err) || tries == 2 {
+			return "", err
 		}
 	}
 }

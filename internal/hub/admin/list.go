@@ -55,6 +55,8 @@ type cursor struct {
 	// Workflow has jobs left, from the one before Index down.
 	Workflow string `json:"w,omitzero"`
 	Index    int    `json:"i,omitzero"`
+	// Keyed counts the jobs from the table of keys that have been listed. They come first.
+	Keyed int `json:"k,omitzero"`
 }
 
 func (c *cursor) ended() bool { return c.Begun && len(c.Token) == 0 && c.Workflow == "" }
@@ -74,6 +76,11 @@ func (ad *Admin) Jobs(ctx context.Context, filter Filter) (JobPage, error) {
 	l := &lister{Admin: ad, filter: filter, limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit), at: at}
 	if at.Workflow != "" {
 		err = l.members(ctx, at.Workflow, "", at.Index)
+	} else if !at.Begun {
+		l.jobs, err = ad.sharingWithKey(ctx, filter)
+		l.jobs = l.jobs[min(max(at.Keyed, 0), len(l.jobs)):]
+		l.jobs = l.jobs[:min(len(l.jobs), l.limit)]
+		l.at.Keyed += len(l.jobs)
 	}
 	for err == nil && l.room() > 0 && !l.at.ended() {
 		err = l.more(ctx, query)
@@ -97,8 +104,12 @@ func (ad *Admin) Count(ctx context.Context, filter Filter) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	keyed, err := ad.sharingWithKey(ctx, filter)
+	if err != nil {
+		return 0, err
+	}
 	response, err := ad.store.Client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
-	return int(response.GetCount()), err
+	return len(keyed) + int(response.GetCount()), err
 }
 
 func (ad *Admin) query(f Filter) (string, error) {

@@ -38,8 +38,9 @@ type batches struct {
 // batchKey is what the jobs of one workflow have in common.
 type batchKey struct {
 	agent, queue, connector string
-	ticketed                bool
-	plan                    *byte
+	// Jobs without keys are withdrawn by workflow, and those with keys never are.
+	ticketed, keyed bool
+	plan            *byte
 }
 
 type batch struct {
@@ -51,13 +52,14 @@ type batch struct {
 	err      error
 }
 
-func keyOf(spec *job.Spec) batchKey {
-	return batchKey{spec.Agent, spec.Queue, spec.Connector, spec.Ticketed, &spec.Plan[0]}
+func keyOf(it *item) batchKey {
+	spec := it.spec
+	return batchKey{spec.Agent, spec.Queue, spec.Connector, spec.Ticketed, it.hasOwnKey(), &spec.Plan[0]}
 }
 
 // place decides which of a request's jobs share a workflow, and stores them.
 func (in *Intake) place(ctx context.Context, items []*item) error {
-	shareable := func(it *item) bool { return !it.alone && it.job.Key == "" && it.job.Parent == "" }
+	shareable := func(it *item) bool { return !it.alone && !it.inBatch && it.job.Parent == "" }
 	oneEach := !slices.ContainsFunc(items[1:], func(it *item) bool { return it.spec == items[0].spec })
 	if !oneEach || len(items) > 16 || !slices.ContainsFunc(items, shareable) {
 		return in.put(ctx, items, !in.ordinary.AllowN(time.Now(), count(items, shareable)))
@@ -95,7 +97,7 @@ func (in *Intake) storeShareable(ctx context.Context, it *item) error {
 func (bs *batches) inFlight(it *item) bool {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
-	return bs.next[keyOf(it.spec)] != nil
+	return bs.next[keyOf(it)] != nil
 }
 
 // storeAlone gives a job a workflow of its own. If that is slow, senders are held below the ordinary
@@ -120,7 +122,7 @@ func count(items []*item, matches func(*item) bool) (n int) {
 
 // join adds an item to the next batch of its kind.
 func (in *Intake) join(ctx context.Context, it *item) *batch {
-	bs, key := &in.batches, keyOf(it.spec)
+	bs, key := &in.batches, keyOf(it)
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	b, inFlight := bs.next[key]

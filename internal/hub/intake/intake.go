@@ -13,15 +13,18 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/keys"
 	"github.com/undercover/undercover/internal/hub/load"
 	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // Store is what intake needs of a store.Store.
 type Store interface {
-	Start(ctx context.Context, run *job.Run) (fresh bool, err error)
+	Start(ctx context.Context, run *job.Run, claims ...keys.Claim) (fresh bool, err error)
+	Join(ctx context.Context, workflow string, jobs []*job.Job, claims ...keys.Claim) error
+	Holders(ctx context.Context, claims []keys.Claim) ([]keys.Holder, error)
+	Find(ctx context.Context, id string) (*store.Record, *job.Job, error)
 	Read(ctx context.Context, workflow string) (*store.Record, error)
-	Signal(ctx context.Context, workflow, signal string, v any) error
 	Cancel(ctx context.Context, workflow string) error
 	Tell(ctx context.Context, queue job.QueueRef, notice *job.Notice) error
 	Open(queue string, maxAge time.Duration) bool
@@ -37,16 +40,19 @@ type Options struct {
 	Limit  job.Limit
 	Load   *load.Gauge
 	Logger *slog.Logger
+	// KeyTable lets jobs with keys share workflows.
+	KeyTable bool
 }
 
 // Intake takes one hub's events. It is safe for concurrent use, and holds nothing that matters.
 type Intake struct {
-	config *config.Live
-	store  Store
-	hub    job.Hub
-	limit  job.Limit
-	load   *load.Gauge
-	logger *slog.Logger
+	config   *config.Live
+	store    Store
+	hub      job.Hub
+	limit    job.Limit
+	load     *load.Gauge
+	logger   *slog.Logger
+	keyTable bool
 	// ordinary tells ordinary traffic, in which each job gets a workflow of its own, from heavy.
 	ordinary *rate.Limiter
 	batches  batches
@@ -55,7 +61,7 @@ type Intake struct {
 // New makes an Intake.
 func New(o Options) *Intake {
 	return &Intake{
-		config: o.Config, store: o.Store, hub: o.Hub, limit: o.Limit, load: o.Load, logger: o.Logger,
+		config: o.Config, store: o.Store, hub: o.Hub, limit: o.Limit, load: o.Load, logger: o.Logger, keyTable: o.KeyTable,
 		ordinary: rate.NewLimiter(ordinaryRate, ordinaryBurst), batches: batches{alone: semaphore.NewWeighted(startsAtOnce)},
 	}
 }

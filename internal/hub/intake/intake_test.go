@@ -19,6 +19,7 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/keys"
 	"github.com/undercover/undercover/internal/data/wire"
 	"github.com/undercover/undercover/internal/hub/intake"
 	"github.com/undercover/undercover/internal/hub/load"
@@ -58,7 +59,7 @@ func (m *memory) find(id string) *job.Run {
 	return nil
 }
 
-func (m *memory) Start(_ context.Context, run *job.Run) (fresh bool, err error) {
+func (m *memory) Start(_ context.Context, run *job.Run, _ ...keys.Claim) (fresh bool, err error) {
 	err = m.write("start", func() error {
 		if fresh = m.find(run.WorkflowID()) == nil; fresh {
 			m.runs = append(m.runs, run)
@@ -77,12 +78,12 @@ func (m *memory) Read(_ context.Context, id string) (*store.Record, error) {
 	return nil, store.ErrNoJob
 }
 
-func (m *memory) Signal(_ context.Context, id, _ string, jobs any) error {
+func (m *memory) Join(_ context.Context, id string, jobs []*job.Job, _ ...keys.Claim) error {
 	return m.write("join", func() error {
 		if m.closed {
 			return serviceerror.NewNotFound("the workflow has ended")
 		}
-		m.find(id).Join(jobs.([]*job.Job))
+		m.find(id).Join(jobs)
 		return nil
 	})
 }

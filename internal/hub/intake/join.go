@@ -17,37 +17,51 @@ type lastRun struct {
 // otherwise starts a new one. Handing a queue from one workflow to the next takes as long as a
 // dozen jobs do, so a backlog drains faster in few large workflows.
 func (in *Intake) storeBatch(ctx context.Context, last *lastRun, items []*item) error {
-	run, size := *last, 0
-	for _, it := range items {
-		size += it.size
-	}
+	ctx = context.WithoutCancel(ctx)
+	items, settle := distinct(items)
+	defer settle()
+	run, ticketed := *last, items[0].spec.Ticketed
 	// After a failure nobody knows how many jobs it has.
 	*last = lastRun{}
-	joined, err := in.joinRun(ctx, run, items, size)
+	joined, err := in.joinRun(ctx, run, items)
 	switch {
 	case joined:
-		err = in.enqueue(context.WithoutCancel(ctx), items)
+		err = in.enqueue(ctx, items)
 	case err == nil:
 		run, err = lastRun{}, in.put(ctx, items, true)
 	}
-	if id := items[0].job.ID; err == nil && items[0].spec.Ticketed && job.IsMember(id) {
-		*last = lastRun{job.Home(id), run.jobs + len(items), run.size + size}
+	if err != nil || !ticketed {
+		return err
 	}
-	return err
+	for _, it := range unrepeated(items) {
+		if home := job.Home(it.job.ID); home != run.id {
+			run = lastRun{id: home}
+		}
+		run.jobs, run.size = run.jobs+1, run.size+it.size
+	}
+	if run.jobs > 1 {
+		*last = run
+	}
+	return nil
 }
 
-func (in *Intake) joinRun(ctx context.Context, run lastRun, items []*item, size int) (bool, error) {
-	if run.id == "" || run.jobs+len(items) > job.SharedJobs || run.size+size > items[0].spec.Limit.Scale(job.SharedBytes) {
+func (in *Intake) joinRun(ctx context.Context, run lastRun, items []*item) (bool, error) {
+	for _, it := range items {
+		run.size += it.size
+	}
+	if run.id == "" || run.jobs+len(items) > job.SharedJobs || run.size > items[0].spec.Limit.Scale(job.SharedBytes) {
 		return false, nil
 	}
-	jobs := make([]*job.Job, len(items))
-	for i, it := range items {
-		it.job.ID = job.MemberID(run.id, run.jobs+i)
-		it.receipt.ID, jobs[i] = it.job.ID, it.job
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.RequestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
 	defer cancel()
-	err := in.store.Signal(ctx, run.id, job.JoinSignal, jobs)
+	err := in.claiming(ctx, items, func(items []*item) error {
+		jobs := make([]*job.Job, len(items))
+		for i, it := range items {
+			it.job.ID = job.MemberID(run.id, run.jobs+i)
+			it.receipt.ID, jobs[i] = it.job.ID, it.job
+		}
+		return in.store.Join(ctx, run.id, jobs, claimsOf(items)...)
+	})
 	if store.NotFound(err) {
 		return false, nil
 	}

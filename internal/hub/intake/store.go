@@ -25,8 +25,6 @@ const (
 type group struct {
 	items []*item
 	size  int
-	// input is set once its jobs have their ids.
-	input *job.Run
 	// first is the index of its first item in the request.
 	first int
 	// number counts an agent's groups in a request with a batch key, and batch is the same for all of those.
@@ -40,6 +38,8 @@ type group struct {
 // It finishes even if the sender has gone, as a job without its place would start late.
 func (in *Intake) put(ctx context.Context, items []*item, share bool) error {
 	ctx = context.WithoutCancel(ctx)
+	items, settle := distinct(items)
+	defer settle()
 	groups := grouped(items, share)
 	if err := in.claimBatch(ctx, groups); err != nil {
 		return err
@@ -69,13 +69,13 @@ func (in *Intake) put(ctx context.Context, items []*item, share bool) error {
 func grouped(items []*item, share bool) (groups []*group) {
 	open, numbered := map[batchKey]*group{}, map[string]int{}
 	for i, it := range items {
-		key, size := keyOf(it.spec), it.size
+		key, size := keyOf(it), it.size
 		if it.inBatch {
 			// A retry may have other headers. They are the same on each line, so they compress away.
 			size = (&job.Job{Event: job.Event{Raw: it.job.Event.Raw, Body: it.job.Event.Body}, Input: it.job.Input}).Size()
 		}
 		g := open[key]
-		shares := !it.alone && (it.inBatch || share && it.job.Key == "")
+		shares := !it.alone && (it.inBatch || share)
 		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(job.SharedBytes) {
 			g = &group{first: i, number: numbered[it.spec.Agent]}
 			groups = append(groups, g)
@@ -114,80 +114,66 @@ func (in *Intake) claimBatch(ctx context.Context, groups []*group) error {
 	}
 	firsts := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.batch == "" || g.number > 0 })
 	for _, g := range firsts {
-		if err := in.duplicate(ctx, g, g.run()); err != nil && !errors.Is(err, store.ErrNoJob) {
+		if err := in.duplicate(ctx, g, g.run(g.items)); err != nil && !errors.Is(err, store.ErrNoJob) {
 			return err
 		}
 	}
 	for _, g := range firsts {
-		if err := in.start(ctx, g, g.run()); err != nil {
+		if err := in.start(ctx, g); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// run names a group's jobs, and returns its workflow's input.
-func (g *group) run() *job.Run {
-	if g.input != nil {
-		return g.input
-	}
-	first := g.items[0]
-	name := cmp.Or(first.spec.Agent, first.spec.Integration, first.spec.Connector)
+// run names the jobs of some of a group's items, and returns their workflow's input.
+func (g *group) run(items []*item) *job.Run {
+	first := items[0]
 	var id string
 	switch {
 	case first.inBatch:
-		id = job.KeyedID(name, "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
-	case first.job.Key != "":
-		id = job.KeyedID(name, first.scope, first.job.Key)
+		id = job.KeyedID(first.owner(), "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
+	case first.claim != nil && len(items) == 1:
+		id = first.claim.Name
 	default:
-		id = job.NewID(name, first.job.Event.Time)
+		id = job.NewID(first.owner(), first.job.Event.Time)
 	}
 	run := &job.Run{Spec: *first.spec, Batch: g.batch}
-	for i, it := range g.items {
+	for i, it := range items {
 		it.job.ID = id
-		if len(g.items) > 1 {
+		if len(items) > 1 {
 			it.job.ID = job.MemberID(id, i)
 		}
 		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)
 	}
-	g.input = run
 	return run
 }
 
-// startAll starts groups side by side, but those with one id in their order, so that the first wins.
 func (in *Intake) startAll(ctx context.Context, groups []*group) error {
 	if len(groups) == 1 {
-		return in.start(ctx, groups[0], groups[0].run())
+		return in.start(ctx, groups[0])
 	}
 	starts, ctx := errgroup.WithContext(ctx)
 	starts.SetLimit(startsAtOnce)
-	latest := map[string]chan struct{}{}
 	for _, g := range groups {
-		run, done := g.run(), make(chan struct{})
-		earlier := latest[run.WorkflowID()]
-		latest[run.WorkflowID()] = done
-		starts.Go(func() error {
-			defer close(done)
-			if earlier != nil {
-				<-earlier
-			}
-			return in.start(ctx, g, run)
-		})
+		starts.Go(func() error { return in.start(ctx, g) })
 	}
 	return starts.Wait()
 }
 
-func (in *Intake) start(ctx context.Context, g *group, run *job.Run) (err error) {
+func (in *Intake) start(ctx context.Context, g *group) error {
 	if g.fresh || g.found {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
 	defer cancel()
-	g.fresh, err = in.store.Start(ctx, run)
-	if g.fresh || err != nil {
-		return err
-	}
-	return in.duplicate(ctx, g, run)
+	return in.claiming(ctx, g.items, func(items []*item) (err error) {
+		run := g.run(items)
+		if g.fresh, err = in.store.Start(ctx, run, claimsOf(items)...); g.fresh || err != nil {
+			return err
+		}
+		return in.duplicate(ctx, g, run)
+	})
 }
 
 // duplicate gives a group the jobs of the workflow that has its id. The first event decides the job, its queue and its lane.
@@ -198,13 +184,12 @@ func (in *Intake) duplicate(ctx context.Context, g *group, run *job.Run) error {
 	if err != nil {
 		return err
 	}
-	for _, it := range g.items {
+	for _, it := range unrepeated(g.items) {
 		first := record.Run.Find(it.job.ID)
 		if first == nil || len(record.Run.Jobs) != len(g.items) && it.inBatch || cmp.Or(record.Run.Batch, g.batch) != g.batch {
 			return refusal.New(refusal.Conflict, "The key %q was used before, for a batch of other events.", it.job.Key)
 		}
-		it.spec, it.job = &record.Run.Spec, first
-		it.receipt.Status, it.receipt.Duplicate, it.receipt.accepted = first.State.Status, true, first
+		it.repeats(&record.Run.Spec, first)
 	}
 	g.found = true
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/keys"
 	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/hub/observe"
@@ -40,6 +41,8 @@ type Submission struct {
 	BatchKey string
 	// Parent is the job that makes these. Its keys are kept apart from senders'.
 	Parent *job.Job
+	// Alone gives each job a workflow of its own, whatever the load.
+	Alone bool
 }
 
 // Receipt says what became of an event for one agent.
@@ -73,6 +76,8 @@ type item struct {
 	inBatch bool
 	// alone is set if it may not share a workflow.
 	alone bool
+	// claim is for its own key, if it has one. It is made when the item is first put into a workflow.
+	claim *keys.Claim
 }
 
 // Submit stores events as jobs, and returns once they are on disk. Receipts are in the order of
@@ -144,7 +149,8 @@ func (in *Intake) admit(sub *Submission, a *config.Agent, arrival *interp.Arriva
 		*spec = in.spec(queue, a.OrderBy != nil, a.Plan)
 		(*spec).Agent = a.Name
 	}
-	it := &item{spec: *spec, job: j, scope: "caller/" + arrival.Event.Caller, alone: !queue.Shares()}
+	it := &item{spec: *spec, job: j, scope: "caller/" + arrival.Event.Caller, alone: sub.Alone || !queue.Shares()}
+	it.alone = it.alone || j.Key != "" && (!in.keyTable || sub.Parent != nil)
 	if j.Key == "" && sub.BatchKey != "" {
 		j.Key, it.inBatch = sub.BatchKey, true
 	}

@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // Wait fills in receipts until each job is done, broken or removed. If ctx ends first, it returns
@@ -24,6 +26,9 @@ func (in *Intake) await(ctx context.Context, receipts []Receipt, enough func(*jo
 		state, err := in.store.Await(ctx, r.ID, enough)
 		if state.Status != "" {
 			r.Status, r.Output, r.Error, r.Reply = state.Status, state.Output, state.Failure(), state.Reply
+		}
+		if store.NotFound(err) {
+			return refusal.New(refusal.NotFound, "There is no job %q.", r.ID)
 		}
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/undercover/undercover/internal/core/job"
 )
@@ -16,9 +18,9 @@ import (
 const (
 	// openFor is how long a look that found a queue open counts, from when it began.
 	openFor = time.Second
-	// unheededAfter is how long a queue's signals may wait for a worker before a pause may be among them.
-	unheededAfter = time.Second
-	lookTimeout   = 5 * time.Second
+	// mostUnheeded is how many of a queue's latest events are searched for a pause that it has yet to act on.
+	mostUnheeded = 1000
+	lookTimeout  = 5 * time.Second
 )
 
 // gate is this process's latest look at one queue.
@@ -58,10 +60,39 @@ func (s *Store) paused(ctx context.Context, queue job.QueueRef) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	info, task := description.GetWorkflowExecutionInfo(), description.GetPendingWorkflowTask()
+	info := description.GetWorkflowExecutionInfo()
 	summary, err := Memo[job.QueueSummary](s, info.GetMemo())
-	unheeded := task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED && time.Since(task.GetOriginalScheduledTime().AsTime()) > unheededAfter
-	return summary.Paused || unheeded || info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	if paused := summary.Paused || info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING; paused || err != nil || description.GetPendingWorkflowTask() == nil {
+		return paused, err
+	}
+	return s.pauseUnheeded(ctx, info)
+}
+
+// pauseUnheeded reports whether a pause may be among the signals that a queue hadn't taken in when it was described.
+func (s *Store) pauseUnheeded(ctx context.Context, info *workflowpb.WorkflowExecutionInfo) (bool, error) {
+	request := &workflowservice.GetWorkflowExecutionHistoryReverseRequest{Namespace: s.Namespace, Execution: info.GetExecution(), MaximumPageSize: 16}
+	heeded := int64(1) // the latest event that its memo accounts for
+	for read := 0; read < mostUnheeded; {
+		page, err := s.Client.WorkflowService().GetWorkflowExecutionHistoryReverse(ctx, request)
+		if err != nil {
+			return false, err
+		}
+		for _, event := range page.GetHistory().GetEvents() {
+			if read++; event.GetEventId() <= heeded {
+				return false, nil
+			} else if event.GetEventId() <= info.GetHistoryLength() {
+				heeded = max(heeded, event.GetWorkflowTaskCompletedEventAttributes().GetStartedEventId())
+			}
+			// A signal that can't be read pauses nothing.
+			if notice, _ := job.Decode[job.Notice](s.Converter, event.GetWorkflowExecutionSignaledEventAttributes().GetInput()); notice.Paused != nil {
+				return *notice.Paused, nil
+			}
+		}
+		if request.NextPageToken = page.GetNextPageToken(); len(request.GetNextPageToken()) == 0 {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // AwaitPaused returns once no process can take a queue that has been told to pause for open.

@@ -8,11 +8,12 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/keys"
 )
 
-// Start starts a Run, and reports false if its id has been used.
-func (s *Store) Start(ctx context.Context, run *job.Run) (bool, error) {
-	return s.start(ctx, run, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+// Start starts a Run, and reports false if its id has been used. It fails with keys.ErrTaken unless all its claims are granted.
+func (s *Store) Start(ctx context.Context, run *job.Run, claims ...keys.Claim) (bool, error) {
+	return s.start(keys.With(ctx, claims), run, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
 }
 
 func (s *Store) start(ctx context.Context, run *job.Run, reuse enumspb.WorkflowIdReusePolicy) (bool, error) {
@@ -47,9 +48,11 @@ func attributes(run *job.Run) temporal.SearchAttributes {
 	set(job.AgentAttribute, run.Spec.Agent)
 	set(job.QueueAttribute, run.Spec.Queue)
 	set(job.ConnectorAttribute, run.Spec.Connector)
-	// Jobs share a workflow only if they have the same parent and key.
+	// Jobs share a workflow only if they have the same parent. Those of a batch have one key too, and others' are in the table of keys.
 	set(job.ParentAttribute, first.Parent)
-	set(job.KeyAttribute, first.Key)
+	if !run.Shared() || run.Batch != "" {
+		set(job.KeyAttribute, first.Key)
+	}
 	if run.Shared() {
 		set(job.StatusAttribute, string(job.Sharing))
 	} else {

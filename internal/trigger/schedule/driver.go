@@ -136,6 +136,7 @@ func (s *driver) removeSchedules(ctx context.Context, all *schedules) error {
 			if err := s.delete(ctx, name); err != nil {
 				return fmt.Errorf("removing the schedule of %q: %w", name, err)
 			}
+			s.Logger.Info("schedule removed, as the config doesn't have it", "agent", name)
 		}
 		delete(all.leavers, name)
 	}

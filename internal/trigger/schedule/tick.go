@@ -134,7 +134,8 @@ func (s *Ticks) waitingTick(ctx context.Context, a *config.Agent, due time.Time)
 
 func (s *Ticks) submitTick(ctx context.Context, cfg *config.Config, a *config.Agent, arrival *interp.Arrival, key string) (job.TickOutcome, error) {
 	arrival.Key = key
-	receipts, err := s.Intake.Submit(ctx, intake.Submission{Config: cfg, Agents: []*config.Agent{a}, Arrivals: []*interp.Arrival{arrival}, Trusted: true})
+	// Alone, so that waitingTick finds it.
+	receipts, err := s.Intake.Submit(ctx, intake.Submission{Config: cfg, Agents: []*config.Agent{a}, Arrivals: []*interp.Arrival{arrival}, Trusted: true, Alone: true})
 	if refusal.Final(err) {
 		s.Logger.Error("a tick made no job", "agent", a.Name, "tick", arrival.Event.Time, "error", err.Error())
 		return job.TickOutcome{Skipped: err.Error()}, nil
