@@ -42,6 +42,10 @@ func tuning(retention time.Duration) dc.StaticClient {
 		// Several commits in flight can share a sync.
 		dc.ShardIOConcurrency.Key(): sessions / 2,
 
+		// Tasks that are written beside a write which then fails, as a duplicate start does, wake nobody. By default they wait a minute.
+		dc.TransferProcessorMaxPollInterval.Key():   100 * time.Millisecond,
+		dc.VisibilityProcessorMaxPollInterval.Key(): time.Second,
+
 		// Memory: by default these caches may take more than a gigabyte.
 		dc.HistoryCacheHostLevelMaxSize.Key():            2048,
 		dc.EventsHostLevelCacheMaxSizeBytes.Key():        16 << 20,
