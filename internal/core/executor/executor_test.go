@@ -84,10 +84,10 @@ func TestASlowJobHoldsUpNoOtherAndKeepsTheLease(t *testing.T) {
 		require.Equal(t, map[string]job.Status{"quick": job.Done}, statuses(h.reported))
 
 		for range 5 {
-			before := len(h.log)
+			h.takeLog()
 			time.Sleep(job.LeaseTimeout / 2)
 			synctest.Wait()
-			require.Contains(t, h.log[before:], "checkpoint")
+			require.Contains(t, h.takeLog(), "checkpoint")
 		}
 		running.Wait()
 		// By now a removal may have come, so the workflow decides how they go on.

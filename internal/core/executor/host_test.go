@@ -48,9 +48,15 @@ func (h *host) do(entry string, keep func()) error {
 	return nil
 }
 
-func (h *host) effects() []string {
+// takeLog returns the entries since it was last called.
+func (h *host) takeLog() (log []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	log, h.log = h.log, nil
+	return log
+}
+
+func (h *host) effects() []string {
 	return slices.DeleteFunc(slices.Clone(h.log), func(entry string) bool { return !strings.Contains(entry, ".") })
 }
 
