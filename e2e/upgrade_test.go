@@ -146,7 +146,9 @@ func TestAStoredDataFolderOpens(t *testing.T) {
 
 		hub.Run("queues", "resume", "SYNC_QUEUE_1")
 		hub.Run("jobs", "requeue", broken.ID)
-		hub.Try("jobs", "requeue", "--status", "retrying") // unless its time has come by itself
+		if output, code := hub.Try("jobs", "requeue", "--status", "retrying"); code != 0 {
+			require.Regexp(t, "it is (running|done)", output) // its time has come by itself
+		}
 		hub.Send("answer", `{"granted":true}`)
 		require.JSONEq(t, `{"granted":true}`, string(hub.Await(waiting.ID, job.Done).Output))
 		hub.AwaitJobs("status=done&agent=ordered", 3)
