@@ -4,6 +4,7 @@ package activities
 
 import (
 	"context"
+	"sync"
 
 	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/connector/breaker"
@@ -20,7 +21,7 @@ type Activities struct {
 
 	connectors connector.Pool
 	breakers   breaker.Board
-	commits    commitSlots
+	waiting    sync.Map // a connector's name to its *waiters
 	transfers  transfer.Runner
 }
 

@@ -4,16 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/connector/breaker"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 )
 
-// mostWaiting is how many jobs may each hold a worker's slot while they wait for one connector.
-const mostWaiting = 128
+// So many jobs may wait in memory for one connector. Those in workflows of their own each hold a worker's slot.
+const (
+	mostWaiting       = 128
+	mostWaitingShared = 2048
+)
+
+// waiters counts the jobs that wait in memory for a connector.
+type waiters struct{ own, shared atomic.Int32 }
+
+func (a *Activities) waitersFor(connector string) *waiters {
+	entry, _ := a.waiting.LoadOrStore(connector, &waiters{})
+	return entry.(*waiters)
+}
 
 // takeSlot returns nil once a call may be made. Otherwise its job is to wait in the connector's
 // backlog, as the connector is down or too many are waiting for it already.
@@ -30,12 +43,13 @@ func (e effects) takeSlot(ctx context.Context, c *connector.Connection, call job
 		return nil
 	default:
 	}
-	// The jobs of a shared workflow have one slot between them, and would pay dearly for leaving it.
-	if !e.task.Shared {
-		defer c.Waiting.Add(-1)
-		if c.Waiting.Add(1) > mostWaiting && holdable {
-			return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.Slots)))
-		}
+	waiting, most := &e.waitersFor(call.Connector).own, int32(mostWaiting)
+	if e.task.Shared {
+		waiting, most = &e.waitersFor(call.Connector).shared, mostWaitingShared
+	}
+	defer waiting.Add(-1)
+	if waiting.Add(1) > most && holdable {
+		return e.hold(c, fmt.Sprintf("%s has all the %d calls in flight that it takes, so this one waits", call.Connector, cap(c.Slots)))
 	}
 	select {
 	case c.Slots <- struct{}{}:
@@ -66,7 +80,7 @@ func (e effects) holdable(c *connector.Connection, call job.Call) bool {
 		return false
 	case tries.Count == 0 && tries.Backlog == "":
 		return true
-	case tries.Next.IsZero(): // a person has requeued it
+	case tries.Next.IsZero(): // a person has requeued it, or its shared workflow has left the backlog
 		return false
 	case time.Since(tries.Since) >= c.Config.Retry.Backoff().For.Std(): // this is its last attempt
 		return false
@@ -105,7 +119,25 @@ func (e effects) noteOutcome(call job.Call, began time.Time, err error) {
 	}
 }
 
-// AwaitBacklog returns when a worker may take the next job from a connector's backlog.
+// AwaitBacklog returns when a worker may take the next task from a connector's backlog. It lets more wait
+// in memory than takeSlot does, so that new jobs don't keep passing those in the backlog.
 func (a *Activities) AwaitBacklog(ctx context.Context, name string) error {
+	for a.waitersFor(name).shared.Load() > mostWaitingShared+2*job.SharedJobs {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := carried.Wait(ctx, a.Store.Hub.BacklogTaskQueue(name)); err != nil {
+		return err
+	}
+	load.GiveWay()
 	return a.breakers.Of(name).Wait(ctx)
+}
+
+// LeaveBacklog stands in a connector's backlog for the jobs of a shared workflow. It reports whether the connector is up.
+func (a *Activities) LeaveBacklog(_ context.Context, input job.Payload) (job.Payload, error) {
+	name, err := job.Unpack[string](input)
+	return job.Pack(a.breakers.Of(name).BackSince(time.Time{})), err
 }

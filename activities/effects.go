@@ -31,6 +31,11 @@ func (e effects) Emit(ctx context.Context, emission interp.Emission) (any, error
 	return e.Intake.Emit(ctx, emission)
 }
 
+// Commit adds the job's queue, which the interpreter doesn't know.
+func (e effects) Commit(ctx context.Context, from *job.Job, calls []job.QueuedCall) error {
+	return e.Intake.Commit(ctx, from, e.task.Spec.Queue, calls)
+}
+
 func (e effects) startOptions(target job.Target) client.StartWorkflowOptions {
 	options := client.StartWorkflowOptions{ID: target.WorkflowID, TaskQueue: cmp.Or(target.TaskQueue, string(e.Store.Hub))}
 	if target.Unique {
@@ -39,44 +44,49 @@ func (e effects) startOptions(target job.Target) client.StartWorkflowOptions {
 	return options
 }
 
-func (e effects) StartWorkflow(ctx context.Context, target job.Target) (string, error) {
-	// The SDK answers a start whose id is taken with the run that has it.
-	run, err := e.Store.Client.ExecuteWorkflow(ctx, e.startOptions(target), target.Name, job.PlainArgs(target.Args)...)
-	if err != nil {
-		return "", fromTemporal(err)
-	}
-	return run.GetRunID(), nil
+func (e effects) StartWorkflow(ctx context.Context, target job.Target) (runID string, _ error) {
+	err := e.ask(ctx, func(ctx context.Context) error {
+		// The SDK answers a start whose id is taken with the run that has it.
+		run, err := e.Store.Client.ExecuteWorkflow(ctx, e.startOptions(target), target.Name, job.PlainArgs(target.Args)...)
+		if err == nil {
+			runID = run.GetRunID()
+		}
+		return err
+	})
+	return runID, fromTemporal(err)
 }
 
-func (e effects) Signal(ctx context.Context, target job.Target, start string) (err error) {
+func (e effects) Signal(ctx context.Context, target job.Target, start string) error {
 	var arg any
 	if len(target.Args) > 0 {
 		arg = job.Plain(target.Args[0])
 	}
-	if start == "" {
-		err = e.Store.Client.SignalWorkflow(ctx, target.WorkflowID, "", target.Name, arg)
-	} else {
-		_, err = e.Store.Client.SignalWithStartWorkflow(ctx, target.WorkflowID, target.Name, arg, e.startOptions(target), start)
-	}
+	err := e.ask(ctx, func(ctx context.Context) error {
+		if start == "" {
+			return e.Store.Client.SignalWorkflow(ctx, target.WorkflowID, "", target.Name, arg)
+		}
+		_, err := e.Store.Client.SignalWithStartWorkflow(ctx, target.WorkflowID, target.Name, arg, e.startOptions(target), start)
+		return err
+	})
 	if store.NotFound(err) {
 		return fmt.Errorf("no workflow with the id %q is running", target.WorkflowID)
 	}
 	return fromTemporal(err)
 }
 
-// mailboxTimeout ends an update that no worker takes, so that the job shows as retrying.
-const mailboxTimeout = time.Minute
-
 func (e effects) Post(ctx context.Context, to job.Address, post job.Post) error {
-	ctx, cancel := context.WithTimeout(ctx, mailboxTimeout)
-	defer cancel()
-	return fromTemporal(e.Store.Post(ctx, to, post))
+	err := e.ask(ctx, func(ctx context.Context) error { return e.Store.Post(ctx, to, post) })
+	if err == nil {
+		e.Intake.Posted(post.ID)
+	}
+	return fromTemporal(err)
 }
 
-func (e effects) Claim(ctx context.Context, at job.Address, claim job.Claim) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, mailboxTimeout)
-	defer cancel()
-	through, err := e.Store.Claim(ctx, at, claim)
+func (e effects) Claim(ctx context.Context, at job.Address, claim job.Claim) (through string, _ error) {
+	err := e.ask(ctx, func(ctx context.Context) (err error) {
+		through, err = e.Store.Claim(ctx, at, claim)
+		return err
+	})
 	return through, fromTemporal(err)
 }
 

@@ -42,7 +42,7 @@ func (a *Activities) ExecuteLocal(ctx context.Context, task job.Task) (job.Paylo
 	select {
 	case localSlots <- struct{}{}:
 		defer func() { <-localSlots }()
-		defer a.Load.Reserve(task.Spec.Agent, 1, task.Sequences[0][0].Size())()
+		defer a.Load.Reserve(task.Spec.Owner(), 1, task.Sequences[0][0].Size())()
 		return a.execute(ctx, executor.Attempt{Task: task, Local: true})
 	default:
 		return job.Pack(job.Progress{}), nil
@@ -54,7 +54,7 @@ func (a *Activities) execute(ctx context.Context, attempt executor.Attempt) (job
 	if err != nil {
 		return job.Payload{}, fmt.Errorf("this worker can't read the job's steps: %w", err)
 	}
-	release, ok := carry(attempt.Task)
+	release, ok := carry(attempt.Task, activity.GetInfo(ctx).TaskQueue)
 	if !ok {
 		return job.Payload{}, errMemoryFull(ctx)
 	}

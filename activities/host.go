@@ -13,6 +13,7 @@ import (
 	"github.com/undercover/undercover/internal/core/executor"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/hub/observe"
 	"github.com/undercover/undercover/internal/hub/store"
@@ -50,10 +51,29 @@ func (h *host) Report(ctx context.Context, updates []value.Doc) error {
 	return h.Store.Signal(ctx, h.info.WorkflowExecution.ID, job.ProgressSignal, updates)
 }
 
-func (h *host) Move(ctx context.Context, j *job.Job) error {
-	_, err := h.Store.Start(ctx, &job.Run{Spec: h.task.Spec, Jobs: []*job.Job{j}})
-	return err
+// askTimeout ends a request such as an update that no worker takes, so that its job shows as retrying.
+const askTimeout = time.Minute
+
+// ask makes a request that costs Temporal a workflow task, in one of the slots that the task's jobs have for that.
+func (h *host) ask(ctx context.Context, request func(context.Context) error) error {
+	release, err := load.Requests.Acquire(ctx, h.task.Spec.Owner())
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	return request(ctx)
 }
+
+func (h *host) Move(ctx context.Context, j *job.Job) error {
+	return h.ask(ctx, func(ctx context.Context) error {
+		_, err := h.Store.Start(ctx, &job.Run{Spec: h.task.Spec, Jobs: []*job.Job{j}})
+		return err
+	})
+}
+
+func (h *host) Crowded() bool { return !h.Intake.Ordinary.Take() }
 
 func (h *host) Moved(ctx context.Context, id string) (bool, error) { return h.Store.Exists(ctx, id) }
 
@@ -63,19 +83,24 @@ func (h *host) BackSince(name string, at time.Time) bool {
 	return h.breakers.Of(name).BackSince(at)
 }
 
+// syncSlots has the one slot of each sync queue's task queue in this process. The SDK's own limit won't do: its
+// poller would hold the slot while idle, and no activity could start eagerly. The Queue workflow keeps order
+// across processes; this also keeps a job from overlapping one whose workflow was terminated.
+var syncSlots = load.Shares{Each: 1}
+
 // Admit counts a sequence against the process's memory. Those of a shared workflow wait for room, as one
 // request may have brought a hundred thousand. A sync queue's sequence also waits for the queue's one slot.
 func (h *host) Admit(ctx context.Context, sequence []*job.Job) (_ func(), err error) {
 	spec, free := &h.task.Spec, func() {}
 	var release func()
 	if spec.Sync && h.info.TaskQueue == spec.TaskQueue() {
-		if free, err = takeSlot(ctx, h.info); err != nil {
+		if free, err = syncSlots.Acquire(ctx, h.info.Namespace+"/"+h.info.TaskQueue); err != nil {
 			return nil, err
 		}
 	}
 	if !h.task.Shared {
-		release = h.Load.Reserve(spec.Agent, 1, sizeOf(sequence))
-	} else if release, err = h.Load.Admit(ctx, spec.Agent, 1, sizeOf(sequence)); err != nil {
+		release = h.Load.Reserve(spec.Owner(), 1, sizeOf(sequence))
+	} else if release, err = h.Load.Admit(ctx, spec.Owner(), 1, sizeOf(sequence)); err != nil {
 		free()
 		return nil, err
 	}
@@ -91,12 +116,20 @@ type stepper struct {
 
 func (h *host) Stepper(j *job.Job, interrupted bool) executor.Stepper {
 	machine := interp.New(h.plan, j, effects{h, j, j.State.Lead()})
-	machine.Interrupted, machine.Limit = interrupted, job.Limit(min(h.task.Spec.Limit.Bytes(), h.Store.Limit.Bytes()))
+	machine.Owner, machine.Interrupted = h.task.Spec.Owner(), interrupted
+	machine.Limit = job.Limit(min(h.task.Spec.Limit.Bytes(), h.Store.Limit.Bytes()))
 	return stepper{machine, h, j}
 }
 
+// behind is the age of a job that shows its sync queue to have a backlog.
+const behind = 250 * time.Millisecond
+
 // Advance breaks a job that makes the interpreter panic, which would else be tried for ever.
 func (s stepper) Advance(ctx context.Context) (err error) {
+	if s.host.task.Spec.Sync && time.Since(s.job.Event.Time) > behind {
+		load.TakeWay()
+		defer load.TakeWay()
+	}
 	ctx, end := observe.Advancing(ctx, &s.host.task.Spec, s.job)
 	defer end()
 	defer func() {
@@ -109,7 +142,7 @@ func (s stepper) Advance(ctx context.Context) (err error) {
 		case err != nil:
 		case state.Status == job.Broken:
 			logger.Error("job broken", "job", s.job.ID, "step", failure.Step, "error", failure.Message)
-		case state.Status == job.Retrying && state.Lead().Tries.Used == 1:
+		case state.Status == job.Retrying && state.Lead().Tries.Used == 1 && state.Lead().Tries.Backlog == "":
 			logger.Warn("job retrying", "job", s.job.ID, "step", failure.Step, "error", failure.Message)
 		}
 	}()

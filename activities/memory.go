@@ -9,29 +9,28 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/internal/hub/load"
+	"github.com/undercover/undercover/internal/core/load"
 )
 
-// smallTask is the size of data that the worker's slots bound well enough.
-const smallTask = 16 << 10
+// taskWeight is what a task counts for, in jobs, beside its data. It keeps an agent to a third of a worker's slots.
+const taskWeight = 3
 
-// carried is the data of the tasks in this process, whether their jobs run or wait for memory.
+// carried is the tasks in this process, whether their jobs run or wait.
 var carried load.Gauge
 
-// carry reports whether the process has memory for a task's data. It hasn't only when it meets a
-// backlog that was accepted elsewhere, or while a queue was closed.
-func carry(task job.Task) (release func(), ok bool) {
-	size := 0
+// carry reports whether the process has room for a task. It hasn't only when it meets much at once: jobs that
+// were accepted elsewhere or while a queue was closed, or that wake together. A backlog's workers wait for room before they poll.
+func carry(task job.Task, taskQueue string) (release func(), ok bool) {
+	owner, size := task.Spec.Owner(), 0
+	if taskQueue != task.Spec.TaskQueue() {
+		owner = taskQueue
+	} else if carried.Full(owner) != nil {
+		return nil, false
+	}
 	for _, sequence := range task.Sequences {
 		size += sizeOf(sequence)
 	}
-	if size <= smallTask {
-		return func() {}, true
-	}
-	if carried.Full(task.Spec.Agent) != nil {
-		return nil, false
-	}
-	return carried.Reserve(task.Spec.Agent, 0, size), true
+	return carried.Reserve(owner, taskWeight, size), true
 }
 
 // errMemoryFull fails the activity, so that Temporal retries it once memory is free. It uses up none of a step's attempts.

@@ -77,26 +77,32 @@ func (w *queueWork) deliver(ctx context.Context, grant job.Grant) error {
 // check looks after jobs that hold a grant. It sends the grant again where that may have
 // been lost, and tells the queue of jobs that have ended without saying so.
 func (w *queueWork) check(ctx context.Context, grant job.Grant) error {
-	left := map[string]bool{}
-	for _, id := range slices.Concat(grant.Sequences...) {
-		var err error
-		if left[id], err = w.checkOwn(ctx, id, grant.Number); err != nil || left[id] && id == grant.Workflow {
-			return err
-		}
+	ids := slices.Concat(grant.Sequences...)
+	if ids[0] == grant.Workflow {
+		_, err := w.checkOwn(ctx, grant.Workflow, grant.Number)
+		return err
 	}
 	record, err := w.Store.Read(ctx, grant.Workflow)
-	switch {
-	case errors.Is(err, store.ErrNoJob) || err == nil && record.Closed && !record.Rescuable():
-		w.forget(slices.DeleteFunc(slices.Concat(grant.Sequences...), func(id string) bool { return left[id] })...)
-		return nil
-	case err == nil && record.Rescuable():
+	gone := errors.Is(err, store.ErrNoJob) || err == nil && record.Closed && !record.Rescuable()
+	if err == nil && record.Rescuable() {
 		err = w.Store.Rescue(ctx, record)
 	}
-	waiting := func(id string) bool {
-		return !left[id] && record.Run.Find(id) != nil && record.Run.Find(id).State.Status != job.Running
-	}
-	if err != nil || grant.Number == 0 || !slices.ContainsFunc(slices.Concat(grant.Sequences...), waiting) {
+	if err != nil && !gone {
 		return err
+	}
+	again := false
+	for _, id := range ids {
+		if !gone && record.Run.Find(id) != nil && !record.Run.Find(id).State.Moved {
+			status := record.Run.Find(id).State.Status
+			again = again || status == job.Queued || status.Stopped()
+		} else if own, err := w.checkOwn(ctx, id, grant.Number); err != nil {
+			return err
+		} else if gone && !own {
+			w.forget(id)
+		}
+	}
+	if !again {
+		return nil
 	}
 	// The workflow passes over the jobs that have left it, and answers for those that have ended.
 	return w.Store.Signal(ctx, grant.Workflow, job.GrantSignal, grant)

@@ -43,6 +43,10 @@ var workloads = []workload{
 	{name: "keyed", like: "burst", flags: []string{"-c", "64", "-idem"}},
 	{name: "keyed-by-key", like: "by-key", flags: []string{"-c", "64", "-idem", "-keys", "1000"}, ordered: true},
 	{name: "keyed-8kb", like: "burst", flags: []string{"-c", "64", "-idem", "-size", "8000", "-random"}},
+	{name: "three-calls", flags: []string{"-c", "64", "-calls", "3"}},
+	{name: "keyed-three-calls", like: "three-calls", flags: []string{"-c", "64", "-idem", "-calls", "3"}},
+	{name: "failing", like: "burst", flags: []string{"-c", "64", "-fail", "10"}},
+	{name: "queued", flags: []string{"-c", "64"}},
 	{name: "reply", flags: []string{"-c", "1"}, latency: true},
 	{name: "serial", flags: []string{"-c", "16", "-n", "2000"}, ordered: true, serial: true},
 	{name: "keyed-serial", like: "serial", flags: []string{"-c", "16", "-n", "2000", "-idem"}, ordered: true, serial: true},
@@ -132,7 +136,7 @@ func measure(ctx context.Context, s system, figures results) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		log.Printf("  %-12s %g", w.name, figure)
+		log.Printf("  %-18s %g", w.name, figure)
 		figures[s.name][w.name] = append(figures[s.name][w.name], figure)
 		time.Sleep(2 * time.Second) // lets the system finish its bookkeeping
 	}

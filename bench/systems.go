@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,41 +32,48 @@ const (
 var (
 	hubURLs = map[string]string{
 		"burst": hub + "async", "reply": hub + "async?wait=10s", "serial": hub + "serial", "by-key": hub + "by-key",
+		"three-calls": hub + "three", "queued": hub + "queued",
 	}
 	temporalURLs = map[string]string{
 		"burst": glue + "async", "reply": glue + "wait", "serial": glue + "serial", "by-key": glue + "by-key",
 	}
 	// few keeps a slow system's backlog short enough to drain.
-	few = func(events int) map[string][]string {
-		n, half := []string{"-n", strconv.Itoa(events)}, []string{"-n", strconv.Itoa(events / 2)}
-		return map[string][]string{"burst": n, "keyed": n, "keyed-by-key": n, "keyed-8kb": n, "by-key": n, "serial": half, "keyed-serial": half}
+	few = func(events int, rows ...string) map[string][]string {
+		flags := map[string][]string{}
+		for _, w := range workloads {
+			if len(rows) == 0 || slices.Contains(rows, w.name) {
+				flags[w.name] = []string{"-n", strconv.Itoa(events)}
+			}
+		}
+		return flags
 	}
+	// unshared are the workloads in which each job has a workflow on an outside cluster.
+	unshared = []string{"keyed", "keyed-by-key", "keyed-8kb", "keyed-three-calls", "keyed-serial", "queued"}
 )
 
+// A peer's plain job is already a queued call, so that is what it does in the row "queued".
 var systems = []system{
 	{name: "undercover", urls: hubURLs, start: func(r *rig) { r.undercover(nil) }},
-	{name: "river", urls: map[string]string{"burst": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
+	{name: "river", urls: map[string]string{"burst": glue + "async", "queued": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
 	{
-		name: "dbos", urls: map[string]string{"burst": glue + "async", "reply": glue + "wait"},
+		name: "dbos", urls: map[string]string{"burst": glue + "async", "queued": glue + "async", "reply": glue + "wait", "three-calls": glue + "three"},
 		start: func(r *rig) { r.onPostgres("dbos") },
 	},
 	{name: "restate", start: (*rig).restate, urls: map[string]string{
-		"burst": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
-		"serial": ingress + "Serial/q/forward/send", "by-key": ingress + "Serial/{key}/forward/send",
+		"burst": ingress + "Async/forward/send", "queued": ingress + "Async/forward/send", "reply": ingress + "Async/forward",
+		"serial": ingress + "Serial/q/forward/send", "by-key": ingress + "Serial/{key}/forward/send", "three-calls": ingress + "Async/three/send",
 	}},
-	{name: "temporal", urls: temporalURLs, flags: few(100), start: func(r *rig) {
+	{name: "temporal", urls: temporalURLs, flags: few(300), start: func(r *rig) {
 		r.devServer()
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
+	}},
+	{name: "undercover-on-dev-server", urls: hubURLs, flags: few(300, unshared...), start: func(r *rig) {
+		r.devServer()
+		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
 	}},
 	{name: "temporal-on-our-engine", urls: temporalURLs, flags: few(500), start: func(r *rig) {
 		r.undercover(nil)
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
-	}},
-	{name: "undercover-on-dev-server", urls: hubURLs, flags: map[string][]string{
-		"keyed": {"-n", "300"}, "keyed-by-key": {"-n", "100"}, "keyed-8kb": {"-n", "300"}, "serial": {"-n", "200"}, "keyed-serial": {"-n", "50"},
-	}, start: func(r *rig) {
-		r.devServer()
-		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
 	}},
 }
 

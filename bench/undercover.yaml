@@ -8,8 +8,20 @@ services:
     steps:
       - call: receiver
         body: ${ input }
+  three:
+    steps:
+      - {call: receiver, body: "${ input }"}
+      - {call: receiver, body: "${ input }"}
+      - {call: receiver, body: "${ input }"}
+  queued:
+    steps:
+      - {call: receiver, body: "${ input }", mode: queue}
 
 agents:
+  three:
+    service: three
+  queued:
+    service: queued
   async:
     service: forward
   serial:

@@ -26,50 +26,63 @@ agents:
   serial: {queue: SYNC_QUEUE_1, steps: [{call: out, body: "${ input }"}]}
 `
 
-// sink is a receiver that only counts.
+// sink is a receiver that only counts the calls that it takes.
 type sink struct {
 	*httptest.Server
 	calls atomic.Int64
+	// refusal, unless it is zero, is the status that it answers with.
+	refusal atomic.Int32
 }
 
-func newSink(b *testing.B, delay time.Duration) *sink {
+func newSink(tb testing.TB, delay time.Duration) *sink {
 	s := &sink{}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		time.Sleep(delay)
-		s.calls.Add(1)
+		if status := s.refusal.Load(); status != 0 {
+			w.WriteHeader(int(status))
+		} else {
+			s.calls.Add(1)
+		}
 	}))
-	b.Cleanup(s.Close)
+	tb.Cleanup(s.Close)
 	return s
 }
 
 // await waits for as long as calls keep coming.
-func (s *sink) await(b *testing.B, calls int) {
+func (s *sink) await(tb testing.TB, calls int) {
 	for seen := s.calls.Load(); seen < int64(calls); seen = s.calls.Load() {
-		hubtest.Eventually(b, "more calls", func() bool { return s.calls.Load() > seen })
+		hubtest.Eventually(tb, "more calls", func() bool { return s.calls.Load() > seen })
 	}
 }
 
-// flood sends events of 300 bytes one by one from 256 senders, who heed a 429.
+// flood sends events of 300 bytes one by one from 256 senders.
 func flood(b *testing.B, hub *hubtest.Hub, agent string, events int) {
+	floodWith(b, hub, agent, 256, events, order)
+}
+
+func order(n int) string { return fmt.Sprintf(`{"order":%d,%s`, n, threeLines[1:]) }
+
+// floodWith sends events that are numbered from 1. Its senders heed a 429.
+func floodWith(tb testing.TB, hub *hubtest.Hub, agent string, senders, events int, event func(n int) string) {
 	var sent atomic.Int64
-	var senders sync.WaitGroup
-	for range 256 {
-		senders.Go(func() {
+	var sending sync.WaitGroup
+	for range senders {
+		sending.Go(func() {
 			for n := sent.Add(1); n <= int64(events); n = sent.Add(1) {
-				body := fmt.Sprintf(`{"order":%d,%s`, n, threeLines[1:])
+				body := event(int(n))
 				for status := http.StatusTooManyRequests; status != http.StatusAccepted; {
 					response, err := hubtest.Do(http.MethodPost, hub.Events+"/events/"+agent, body)
 					status = response.Status
 					if status != http.StatusAccepted && status != http.StatusTooManyRequests {
-						b.Errorf("sending: %v %.200s", err, response.Body)
+						tb.Errorf("sending: %v %.200s", err, response.Body)
 						return
 					}
 				}
 			}
 		})
 	}
-	senders.Wait()
+	sending.Wait()
 }
 
 var threeLines = orderLines(3)

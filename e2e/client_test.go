@@ -41,7 +41,7 @@ func ownProgram(t *testing.T, server *hubtest.Hub, config string, codecs ...conv
 	return hub
 }
 
-func newStarter(t *testing.T, temporal client.Client, config string, options starter.Options) *starter.Starter {
+func newStarter(t testing.TB, temporal client.Client, config string, options starter.Options) *starter.Starter {
 	path := filepath.Join(t.TempDir(), "undercover.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(config), 0o600))
 	cfg, err := starter.LoadConfig(path)

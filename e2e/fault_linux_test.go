@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -16,11 +17,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
+	sdkworker "go.temporal.io/sdk/worker"
 	"golang.org/x/sys/unix"
 
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/test/hubtest"
 	"github.com/undercover/undercover/internal/test/verdict"
+	"github.com/undercover/undercover/starter"
+	"github.com/undercover/undercover/worker"
 )
 
 var (
@@ -51,18 +55,21 @@ agents:
   keyed-once: {service: two, id: "${ input.n }", order_by: "${ input.lane }"}
 `
 
-// trial is one round of faults: two hubs on a third process's Temporal server, with their senders and receiver.
+// trial is one round of faults: two hubs and a program with the plugin, on a further process's Temporal server, with their senders and receiver.
 type trial struct {
 	t        *testing.T
 	chance   *rand.Rand
 	engine   *hubtest.Hub
 	hubs     []*hubtest.Hub
 	temporal client.Client
+	program  *starter.Starter
 
 	// mischief is what the receiver does to its next few calls.
 	mischief chan func(http.ResponseWriter)
 	// allowed paces the senders, so that there is traffic during every fault.
 	allowed, made atomic.Int64
+	// twice counts the events that were sent side by side.
+	twice atomic.Int64
 
 	mu         sync.Mutex
 	log        verdict.Log
@@ -98,13 +105,13 @@ func TestFaults(t *testing.T) {
 	require.Empty(t, violations[:min(len(violations), 20)], "seed %d", *faultSeed)
 	require.True(t, slices.ContainsFunc(r.log.Sent, func(s verdict.Sent) bool { return strings.Contains(s.Job, "-once-") && job.IsMember(s.Job) }),
 		"no job with a key of its own has shared a workflow")
-	t.Logf("%d faults, %d events, %d calls, no violation", *faultCount, len(r.log.Sent), len(r.log.Calls))
+	t.Logf("%d faults, %d events, of which %d twice, %d calls, no violation", *faultCount, len(r.log.Sent), r.twice.Load(), len(r.log.Calls))
 }
 
 func newTrial(t *testing.T) *trial {
 	r := &trial{
 		t: t, chance: rand.New(rand.NewPCG(*faultSeed, 0)), log: verdict.Log{Steps: 2},
-		mischief: make(chan func(http.ResponseWriter), 1000), terminated: map[string]bool{},
+		mischief: make(chan func(http.ResponseWriter), 10_000), terminated: map[string]bool{},
 	}
 	receiver := hubtest.NewReceiver(t, r.receive)
 	r.engine = hubtest.New(t, fmt.Sprintf(faultConfig, 0), "RECEIVER", receiver.URL, "HUB", "none").Serve("--only", "api")
@@ -113,6 +120,11 @@ func newTrial(t *testing.T) *trial {
 		r.hubs = append(r.hubs, r.engine.Join())
 	}
 	r.temporal = r.engine.Client()
+	config := strings.NewReplacer("${ env.RECEIVER }", receiver.URL, "${ env.HUB }", "program").Replace(fmt.Sprintf(faultConfig, 0))
+	r.program = newStarter(t, r.temporal, config, starter.Options{Logger: slog.New(slog.DiscardHandler)})
+	w := sdkworker.New(r.temporal, r.program.TaskQueue(), sdkworker.Options{Plugins: []sdkworker.Plugin{worker.NewPlugin(r.program)}})
+	require.NoError(t, w.Start())
+	t.Cleanup(w.Stop)
 	return r
 }
 
@@ -137,7 +149,7 @@ func (r *trial) receive(w http.ResponseWriter, c hubtest.Call) {
 
 // send sends events in order until there are enough: mostly in batches with a key, which it sends
 // until they are acknowledged, and sometimes singly without one, which it sends once. A request
-// whose events have keys of their own is sometimes sent to both hubs side by side.
+// whose events have keys of their own is sometimes sent to both hubs and through the program, side by side.
 func (r *trial) send(sender int, agent string) {
 	chance := rand.New(rand.NewPCG(*faultSeed, uint64(sender)+1))
 	kind, ownKeys := strings.CutSuffix(agent, "-once")
@@ -172,6 +184,8 @@ func (r *trial) send(sender int, agent string) {
 			var twin sync.WaitGroup
 			if ownKeys && chance.IntN(3) == 0 {
 				twin.Go(func() { post(1 - hub) })
+				twin.Go(func() { r.sendThroughProgram(agent, lines[:min(len(lines), 10)]) })
+				r.twice.Add(int64(len(lines)))
 			}
 			response := post(hub)
 			twin.Wait()
@@ -183,6 +197,15 @@ func (r *trial) send(sender int, agent string) {
 		r.mu.Lock()
 		r.log.Sent = append(r.log.Sent, sent...)
 		r.mu.Unlock()
+	}
+}
+
+// sendThroughProgram stops at the first failure, as a later event would else pass that one.
+func (r *trial) sendThroughProgram(agent string, events []string) {
+	for _, event := range events {
+		if _, err := r.program.Send(r.t.Context(), starter.Event{Message: agent, Body: json.RawMessage(event)}); err != nil {
+			return
+		}
 	}
 }
 
@@ -252,7 +275,8 @@ func (r *trial) misbehave(calls int, how func(http.ResponseWriter)) {
 }
 
 func (r *trial) failCalls() {
-	r.misbehave(20, func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) })
+	// Sometimes so many that jobs retry in their shared workflows.
+	r.misbehave([]int{20, 400}[r.chance.IntN(2)], func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) })
 }
 func (r *trial) dropCalls() {
 	r.misbehave(10, func(http.ResponseWriter) { panic(http.ErrAbortHandler) })

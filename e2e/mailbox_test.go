@@ -2,15 +2,18 @@ package e2e
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -18,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/test/hubtest"
 	"github.com/undercover/undercover/workflows"
 )
@@ -317,4 +321,33 @@ func TestATimeOutGoesByWhenTheMessageCame(t *testing.T) {
 	})
 	hub.Run("queues", "resume", "SYNC_QUEUE_1")
 	require.Equal(t, "5", outputOf(hub, slow))
+}
+
+func TestLargeMessagesAtOnceDontEndTheirMailbox(t *testing.T) {
+	t.Parallel()
+	hub := hubtest.Start(t, mailboxConfig)
+	var senders sync.WaitGroup
+	for n := range 5 {
+		noise := make([]byte, 1_050_000)
+		_, _ = rand.Read(noise)
+		senders.Go(func() {
+			hub.Send("paid", fmt.Sprintf(`{"order":"large","n":%d,"noise":%q}`, n, base64.StdEncoding.EncodeToString(noise)))
+		})
+	}
+	senders.Wait()
+	require.Contains(t, hub.AwaitJobs("status=retrying", 4)[0].Error.Message, "fill their mailbox")
+	kept := hub.AwaitJobs("status=done", 1)[0]
+	terminated, err := hub.Client().CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Terminated'"})
+	require.NoError(t, err)
+	require.Zero(t, terminated.GetCount())
+
+	// A mailbox that is started again from its history has the message that it kept.
+	require.NoError(t, hub.Client().TerminateWorkflow(t.Context(), job.DefaultHub.MailboxID("paid", "large"), "", "a test"))
+	hub.WriteFile("undercover.yaml", mailboxConfig+`  late:
+    steps:
+      - {id: first, wait: paid, correlate: large, durable: true}
+    output: ${ steps.first.body.n }
+`)
+	hub.Restart()
+	require.Equal(t, hub.Job(kept.ID).Input.Value().(*value.Object).Get("n"), hub.Await(hub.Send("late", `{}`), job.Done).Output.Value())
 }

@@ -1,21 +1,27 @@
 package e2e
 
 import (
+	"context"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/test/hubtest"
+	"github.com/undercover/undercover/starter"
 )
 
 const monitoringConfig = receiverConfig + `
@@ -180,4 +186,39 @@ func TestSpansLeadFromSenderToReceiver(t *testing.T) {
 	output, code := hub.Try("serve")
 	require.NotZero(t, code)
 	require.Contains(t, output, `OTEL_TRACES_EXPORTER takes otlp or none, not "zipkin"`)
+}
+
+func TestManyQueuesTakeFewListRequests(t *testing.T) {
+	t.Parallel()
+	config := "agents: {breaks: {queue: q7, output: '${ input.n + 1 }'}}\nqueues:\n"
+	for n := range 25 {
+		config += fmt.Sprintf("  q%d: {}\n", n)
+	}
+	hub := hubtest.Start(t, config)
+	var requests atomic.Int32
+	count := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, next grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		if strings.HasSuffix(method, "WorkflowExecutions") {
+			requests.Add(1)
+		}
+		return next(ctx, method, request, reply, conn, options...)
+	}
+	temporal, err := client.Dial(client.Options{
+		HostPort: hub.Temporal, ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(count)}},
+	})
+	require.NoError(t, err)
+	defer temporal.Close()
+	operator := newStarter(t, temporal, config, starter.Options{})
+
+	// The second is more than a page.
+	for _, c := range []struct{ more, broken, requests int }{{3, 3, 1}, {1000, 1003, 3}} {
+		ndjson(t, hub, "breaks", c.more, func(int) string { return `{"n":"none"}` })
+		hub.AwaitJobs("status=broken", c.broken)
+		requests.Store(0)
+		queues, err := operator.Queues(t.Context())
+		require.NoError(t, err)
+		require.EqualValues(t, c.requests, requests.Load())
+		for _, q := range queues {
+			require.Equal(t, map[string]int{"q7": c.broken}[q.Name], q.Broken, q.Name)
+		}
+	}
 }

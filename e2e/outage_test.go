@@ -105,6 +105,7 @@ func TestDeadReceiverStarvesNobody(t *testing.T) {
 }
 
 const backlogConfig = `
+queues: {async: {share: false}}
 connectors:
   slow:
     http: ${ env.SLOW }

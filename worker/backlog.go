@@ -61,6 +61,7 @@ func (b *backlogs) serve(connector string) {
 	})
 	w := sdkworker.New(a.Store.Client, a.Store.Hub.BacklogTaskQueue(connector), options)
 	w.RegisterActivityWithOptions(a.Execute, activity.RegisterOptions{Name: job.ExecuteActivity})
+	w.RegisterActivityWithOptions(a.LeaveBacklog, activity.RegisterOptions{Name: job.BacklogActivity})
 	upgrade.RegisterActivities(w)
 	if err := w.Start(); err != nil {
 		a.Logger.Error("can't serve a connector's backlog; this is tried again when a job joins it", "connector", connector, "error", err)

@@ -19,9 +19,13 @@ const (
 	roundBytes      = 1 << 20
 )
 
+var errMailboxFull = temporal.NewApplicationError("the messages kept for this correlation value fill their mailbox", "MailboxFull")
+
 // postOffice is the state of a Mailbox workflow.
 type postOffice struct {
-	box        mailbox.Box
+	box mailbox.Box
+	// offers are large messages that it hasn't been asked to keep yet. They last for one run.
+	offers     map[string]job.Post
 	changed    bool
 	delivering int
 }
@@ -34,7 +38,7 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 		return err
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	o := &postOffice{box: mailbox.Box{MailboxState: state}}
+	o := &postOffice{box: mailbox.Box{MailboxState: state}, offers: map[string]job.Post{}}
 	if err := o.handleUpdates(ctx); err != nil {
 		return err
 	}
@@ -60,7 +64,7 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 		}
 		sweep.Set(ctx, next)
 		if err := workflow.Await(ctx, func() bool {
-			return o.changed || await.Signalled(ctx, job.SubscribeSignal, job.ExpectSignal) || sweep.Rung()
+			return o.changed || await.Signalled(ctx, job.SubscribeSignal, job.ExpectSignal, job.OfferSignal) || sweep.Rung()
 		}); err != nil {
 			return err
 		}
@@ -70,11 +74,17 @@ func Mailbox(ctx workflow.Context, input job.Payload) error {
 func (o *postOffice) takeSignals(ctx workflow.Context) {
 	o.box.Subscribe(await.Drain[job.Subscription](ctx, job.SubscribeSignal)...)
 	o.box.Expect(await.Drain[job.Post](ctx, job.ExpectSignal)...)
+	for _, post := range await.Drain[job.Post](ctx, job.OfferSignal) {
+		o.offers[post.ID] = post
+	}
 }
 
 func (o *postOffice) handleUpdates(ctx workflow.Context) error {
 	// A post that the validator refuses leaves nothing in the history, however often it is tried.
 	if err := workflow.SetUpdateHandlerWithOptions(ctx, job.PostUpdate, o.post, workflow.UpdateHandlerOptions{Validator: o.hasRoom}); err != nil {
+		return err
+	}
+	if err := workflow.SetUpdateHandler(ctx, job.KeepUpdate, o.keep); err != nil {
 		return err
 	}
 	if err := workflow.SetUpdateHandler(ctx, job.CollectUpdate, o.collect); err != nil {
@@ -86,7 +96,7 @@ func (o *postOffice) handleUpdates(ctx workflow.Context) error {
 func (o *postOffice) hasRoom(input job.Payload) error {
 	post, err := job.Unpack[job.Post](input)
 	if err == nil && !o.box.Fits(post) {
-		return temporal.NewApplicationError("the messages kept for this correlation value fill their mailbox", "MailboxFull")
+		return errMailboxFull
 	}
 	return err
 }
@@ -98,6 +108,24 @@ func (o *postOffice) post(_ workflow.Context, input job.Payload) error {
 		o.box.Post(post)
 	}
 	return err
+}
+
+func (o *postOffice) keep(ctx workflow.Context, input job.Payload) (bool, error) {
+	o.changed = true
+	o.takeSignals(ctx)
+	offer, err := job.Unpack[job.Offer](input)
+	post, offered := o.offers[offer.ID]
+	delete(o.offers, offer.ID)
+	switch {
+	case err != nil || o.box.Holds(offer.ID):
+		return true, err
+	case offered && o.box.Fits(post):
+		o.box.Post(post)
+		return true, nil
+	case !offered && o.box.HasRoom(offer.Size):
+		return false, nil
+	}
+	return false, errMailboxFull
 }
 
 func (o *postOffice) collect(ctx workflow.Context, input job.Payload) (job.Payload, error) {

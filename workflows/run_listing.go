@@ -16,28 +16,51 @@ type listing struct {
 func newListing(ctx workflow.Context, stored *job.Run) (l listing) {
 	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(job.StatusAttribute)
 	l.status = job.Status(status)
-	if continued := workflow.GetInfo(ctx).ContinuedExecutionRunID != ""; stored.Shared() && !continued {
-		l.summary.Jobs = len(stored.Jobs)
-	} else if !stored.Shared() && continued {
+	if workflow.GetInfo(ctx).ContinuedExecutionRunID != "" {
 		l.summary.Jobs = -1 // it has the memo of the run before, which only writing it again is sure to correct
+	} else if stored.Shared() {
+		l.summary.Jobs = len(stored.Jobs)
 	}
 	return l
 }
 
+func statusOf(m *run.Machine, j *job.Job) job.Status {
+	if m.Removing(j) {
+		return job.Removed
+	}
+	return j.State.Status
+}
+
+func ownListing(m *run.Machine) (now listing) {
+	now.status = statusOf(m, m.Jobs[0])
+	if failure := m.Jobs[0].State.Failure(); failure != nil {
+		now.summary.Error = failure.Message
+	}
+	return now
+}
+
+func (l *listing) sharedListing(m *run.Machine) (now listing) {
+	now.summary.Jobs = len(m.Jobs)
+	for _, j := range m.Jobs {
+		if !j.State.Moved {
+			now.summary.Tally.Add(statusOf(m, j))
+		}
+	}
+	now.status = now.summary.Tally.Status()
+	switch over := m.Over(); {
+	case over && now.status == job.Sharing:
+		now.status = job.Done
+	case !over && now.status == job.Sharing && l.status == job.Sharing && l.summary.Jobs > 0:
+		now.summary = l.summary // jobs that join aren't worth a write
+	}
+	return now
+}
+
 // publish keeps the listing in step with the jobs.
 func (l *listing) publish(ctx workflow.Context, m *run.Machine) {
-	state := &m.Jobs[0].State
-	now := listing{status: state.Status}
-	if m.Removing(m.Jobs[0]) {
-		now.status = job.Removed
-	}
-	switch {
-	case m.Shared() && m.Over():
-		now = listing{job.Done, job.Summary{Jobs: len(m.Jobs)}}
-	case m.Shared():
-		now = listing{job.Sharing, l.summary}
-	case state.Failure() != nil:
-		now.summary.Error = state.Failure().Message
+	now := ownListing(m)
+	if m.Shared() {
+		now = l.sharedListing(m)
 	}
 	// These fail only on a value that can't be encoded.
 	if now.status != l.status {

@@ -22,9 +22,6 @@ import (
 	"github.com/undercover/undercover/worker"
 )
 
-// cachedWorkflows bounds the workflows kept in memory between tasks, each with its jobs' data.
-const cachedWorkflows = 600
-
 // process is one `undercover serve`.
 type process struct {
 	*settings
@@ -74,8 +71,7 @@ func (p *process) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	paceCollector(ctx)
-	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows) // before the engine's own workers make the cache
+	boundMemory(ctx)
 	if err := p.observe(ctx); err != nil {
 		return err
 	}

@@ -5,30 +5,58 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
+
+	sdkworker "go.temporal.io/sdk/worker"
 )
 
-// ballast makes the collector wait for a larger heap. It is never touched, so it takes no real
-// memory. A higher GOGC would do the same for a small heap, but would also multiply a large one.
-var ballast []byte //nolint:unused // It only has to stay reachable.
+const (
+	// headroom is how far the heap grows between collections, unless leastPercent of it is more.
+	// Go's default, as much again, is too little for a small heap and too much for a large one.
+	headroom                  = 140 << 20
+	leastPercent, mostPercent = 40, 400
+	// idleHeap is about what a hub has with no job in hand.
+	idleHeap = 48 << 20
+	// cachedWorkflows bounds the workflows kept in memory between tasks, each with its jobs' data.
+	cachedWorkflows = 600
+	// cachedBytes is how far the heap may grow before the cached workflows are dropped.
+	cachedBytes = 80 << 20
+	// quietFor is how long without a collection shows that the hub has little to do.
+	quietFor = 20 * time.Second
+)
 
-// quietFor is how long without a collection shows that the hub has little to do.
-const quietFor = 20 * time.Second
-
-// paceCollector trades memory for speed while the hub is busy, and gives it back when it isn't.
-func paceCollector(ctx context.Context) {
+// boundMemory trades memory for speed while the hub is busy, and gives it back when it isn't.
+func boundMemory(ctx context.Context) {
 	// The server links a profiler, which turns on sampling that nothing here reads.
 	runtime.MemProfileRate = 0
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
+	sdkworker.SetStickyWorkflowCacheSize(cachedWorkflows) // before the engine's own workers make the cache
+	paced := os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
+	if paced {
+		debug.SetGCPercent(mostPercent)
 	}
-	ballast = make([]byte, 96<<20)
 	go func() {
-		for looks := time.Tick(quietFor / 4); ctx.Err() == nil; <-looks {
-			var stats debug.GCStats
-			debug.ReadGCStats(&stats)
-			if time.Since(stats.LastGC) > quietFor {
-				debug.FreeOSMemory()
+		var lowest, cycles uint64
+		collected := time.Now()
+		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+		for looks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-looks {
+			metrics.Read(heap)
+			if heap[1].Value.Uint64() == cycles {
+				if paced && time.Since(collected) > quietFor {
+					debug.FreeOSMemory()
+				}
+				continue
+			}
+			live := heap[0].Value.Uint64()
+			cycles, collected, lowest = heap[1].Value.Uint64(), time.Now(), max(min(lowest, live), idleHeap)
+			if paced {
+				debug.SetGCPercent(int(min(max(100*headroom/live, leastPercent), mostPercent)))
+			}
+			// The SDK bounds its cache by count alone. It asks that no worker runs during a purge, but does
+			// to each workflow just what it does to one that it evicts.
+			if live > lowest+cachedBytes {
+				sdkworker.PurgeStickyWorkflowCache()
+				lowest = live
 			}
 		}
 	}()

@@ -7,6 +7,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -27,6 +28,8 @@ type Config struct {
 	Secrets *Secrets `json:"-"`
 
 	index triggerIndex
+	// sendPlans holds those that SendPlan has made.
+	sendPlans sync.Map
 }
 
 // Named is what every named thing has.

@@ -31,9 +31,17 @@ func (o *Outbox) Drop() job.Drop {
 	return job.Drop{Done: o.KeepDone != nil && !*o.KeepDone, Broken: o.KeepBroken != nil && !*o.KeepBroken}
 }
 
-// SendPlan makes the plan of a queued call's job, whose input is the call.
+// SendPlan returns the plan of a queued call's job, whose input is the call. Jobs with the same one can share a workflow.
 func (c *Config) SendPlan(connector string, drop job.Drop) *Plan {
-	return c.NewPlan(Body{Steps: []*Step{{Kind: "send", Call: connector, Drop: drop}}})
+	key := struct {
+		string
+		job.Drop
+	}{connector, drop}
+	plan, known := c.sendPlans.Load(key)
+	if !known {
+		plan, _ = c.sendPlans.LoadOrStore(key, c.NewPlan(Body{Steps: []*Step{{Kind: "send", Call: connector, Drop: drop}}}))
+	}
+	return plan.(*Plan)
 }
 
 // queues reports whether a step's call to the connector is queued.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/undercover/undercover/internal/config"
@@ -30,10 +29,8 @@ type Connection struct {
 	// users keeps the driver open, after a reload, until the calls on it have ended.
 	users sync.WaitGroup
 
-	// Slots holds a token for each call in flight, and Waiting counts the jobs that hold a worker's
-	// slot while they wait for one.
-	Slots   chan struct{}
-	Waiting atomic.Int32
+	// Slots holds a token for each call in flight.
+	Slots chan struct{}
 }
 
 // Use returns the connection to a connector, which stays open until release is called.

@@ -39,6 +39,12 @@ func tuning(retention time.Duration) dc.StaticClient {
 		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
 		dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
 
+		// A workflow task's time-out would else be looked at long after the task has ended, and load its workflow again.
+		dc.EnableBestEffortDeleteTasksOnWorkflowUpdate.Key(): true,
+		// History goes to workers without being decoded on the way.
+		dc.SendRawHistoryBetweenInternalServices.Key(): true,
+		dc.SendRawHistoryBytesToMatchingService.Key():  true,
+
 		// Several commits in flight can share a sync.
 		dc.ShardIOConcurrency.Key(): sessions / 2,
 

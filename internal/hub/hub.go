@@ -15,9 +15,9 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/hub/admin"
 	"github.com/undercover/undercover/internal/hub/intake"
-	"github.com/undercover/undercover/internal/hub/load"
 	"github.com/undercover/undercover/internal/hub/store"
 	_ "github.com/undercover/undercover/internal/kinds" // a config can't be read without them
 	"github.com/undercover/undercover/internal/trigger"

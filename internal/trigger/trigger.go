@@ -8,8 +8,8 @@ import (
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/interp"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/hub/intake"
-	"github.com/undercover/undercover/internal/hub/load"
 	"github.com/undercover/undercover/internal/hub/store"
 	"github.com/undercover/undercover/internal/web/inbound"
 )

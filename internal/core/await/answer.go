@@ -25,6 +25,8 @@ func (a *Answerer) Answer(ctx workflow.Context, await *job.Await, summary string
 		return resultOf(ctx, await.Activity, a.usersActivity(ctx, await.Activity, summary))
 	case await.Workflow != nil:
 		return resultOf(ctx, await.Workflow, a.usersWorkflow(ctx, await.Workflow, summary))
+	case await.Backlog != "":
+		return a.backlog(ctx, await.Backlog, summary)
 	case await.Message != nil:
 		post, err := Message(ctx, &a.tokens, *await.Message, await.Until, func(ctx workflow.Context, s job.Subscription) error {
 			return Persistently(ctx, job.SubscribeActivity, summary, s)
@@ -35,6 +37,16 @@ func (a *Answerer) Answer(ctx workflow.Context, await *job.Await, summary string
 		_ = workflow.NewTimerWithOptions(ctx, max(0, await.Until.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary}).Get(ctx, nil)
 		return job.Answer{}
 	}
+}
+
+// backlog waits in a connector's backlog, as an activity that holds no data.
+func (a *Answerer) backlog(ctx workflow.Context, connector, summary string) job.Answer {
+	return resultOf(ctx, &job.Target{Name: job.BacklogActivity}, workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:           a.Hub.BacklogTaskQueue(connector),
+		StartToCloseTimeout: job.LeaseTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},
+		Summary:             summary,
+	}), job.BacklogActivity, job.Pack(connector)))
 }
 
 func (a *Answerer) usersActivity(ctx workflow.Context, target *job.Target, summary string) workflow.Future {

@@ -40,6 +40,8 @@ type Host interface {
 	// Move starts a workflow of the job's own, unless it has one, and Moved reports whether it has.
 	Move(ctx context.Context, j *job.Job) error
 	Moved(ctx context.Context, id string) (bool, error)
+	// Crowded reports whether the hub is so busy that jobs had better rest in their shared workflows than move.
+	Crowded() bool
 	// MayBegin reports whether the jobs' queue isn't paused.
 	MayBegin() bool
 	// Admit waits until there is memory for a sequence.

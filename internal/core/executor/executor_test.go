@@ -166,3 +166,25 @@ func TestARetryingJobIsTriedOnlyWhenItIsDue(t *testing.T) {
 		require.Equal(t, []string{"a.0", "a.0"}, h.effects())
 	})
 }
+
+func TestOnABusyHubOnlyAJobThatCantRestMoves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &host{crowded: true, outcomes: map[string]job.Status{"a.0": job.Retrying, "b.0": job.Broken, "c.0": job.Removed}}
+		attempt := h.attempt("a", "b", "c", "d")
+		attempt.Sequences[3][0].State.Leaving = true
+		require.Subset(t, execute(t, attempt), map[string]job.Status{"a": job.Retrying, "c": job.Removed})
+		require.ElementsMatch(t, []string{"b", "d"}, h.moved)
+		require.NotContains(t, h.effects(), "d.0")
+	})
+}
+
+func TestJobsThatAreAlmostInStepShareTheirCheckpoints(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &host{before: func(entry string) error {
+			time.Sleep(map[string]time.Duration{"a": 1, "b": 2, "c": 4}[strings.Split(entry, ".")[0]] * time.Millisecond)
+			return nil
+		}}
+		execute(t, h.attempt("a", "b", "c"))
+		require.Equal(t, "a.0 b.0 c.0 checkpoint a.1 b.1 c.1 checkpoint a.2 b.2 c.2", strings.Join(h.log, " "))
+	})
+}

@@ -25,8 +25,8 @@ type host struct {
 	// before is called ahead of each entry in the log. Its error takes the entry's place.
 	before func(entry string) error
 	// outcomes gives the status that an effect leaves its job in, if that isn't success.
-	outcomes map[string]job.Status
-	paused   bool
+	outcomes        map[string]job.Status
+	paused, crowded bool
 
 	mu         sync.Mutex
 	log        []string
@@ -83,6 +83,7 @@ func (h *host) Move(_ context.Context, j *job.Job) error {
 func (h *host) Moved(_ context.Context, id string) (bool, error) {
 	return slices.Contains(h.moved, id), nil
 }
+func (h *host) Crowded() bool                                   { return h.crowded }
 func (h *host) MayBegin() bool                                  { return !h.paused }
 func (*host) BackSince(string, time.Time) bool                  { return false }
 func (*host) Admit(context.Context, []*job.Job) (func(), error) { return func() {}, nil }

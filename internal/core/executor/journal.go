@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/data/value"
 )
 
@@ -26,9 +27,11 @@ type journal struct {
 	room    int
 	version int
 
-	// storing lets one checkpoint be stored at a time, and stored is the version of the last.
-	storing sync.Mutex
+	// storing has a token while a checkpoint is being stored, and stored is the version of the last.
+	storing chan struct{}
 	stored  int
+	// working counts the sequences that are under way, and not waiting for a checkpoint.
+	working atomic.Int32
 	// renewed is when the lease last was.
 	renewed atomic.Pointer[time.Time]
 }
@@ -40,6 +43,7 @@ type entry struct {
 
 func newJournal(host Host, task job.Task) *journal {
 	l := &journal{host: host, task: task.Number, shared: task.Shared, room: task.Room, byJob: make(map[string]*entry, len(task.Sequences))}
+	l.storing = make(chan struct{}, 1)
 	l.renewed.Store(new(time.Now()))
 	if state := &task.Sequences[0][0].State; !l.shared && state.Begun() {
 		l.base = job.BaseOf(state)
@@ -93,16 +97,28 @@ func (l *journal) unreported() []value.Doc {
 	return updates
 }
 
+// storeTogether is store for a sequence, which gives the others a moment to get as far.
+func (l *journal) storeTogether(ctx context.Context) error {
+	l.working.Add(-1)
+	defer l.working.Add(1)
+	return l.storeAfter(ctx, func() {
+		load.Gather(3*time.Millisecond, 30*time.Millisecond, func() int { return int(l.working.Load()) })
+	})
+}
+
 // store returns once all that has been noted is on disk.
-func (l *journal) store(ctx context.Context) error {
+func (l *journal) store(ctx context.Context) error { return l.storeAfter(ctx, func() {}) }
+
+func (l *journal) storeAfter(ctx context.Context, wait func()) error {
 	l.mu.Lock()
 	wanted := l.version
 	l.mu.Unlock()
-	l.storing.Lock()
-	defer l.storing.Unlock()
+	l.storing <- struct{}{}
+	defer func() { <-l.storing }()
 	if l.stored >= wanted {
 		return nil
 	}
+	wait()
 	return l.checkpoint(ctx)
 }
 

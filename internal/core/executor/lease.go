@@ -37,8 +37,8 @@ func (l *journal) confirm(ctx context.Context) error {
 func (l *journal) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, job.LeaseTimeout/2)
 	defer cancel()
-	l.storing.Lock()
-	defer l.storing.Unlock()
+	l.storing <- struct{}{}
+	defer func() { <-l.storing }()
 	return l.checkpoint(ctx)
 }
 

@@ -46,6 +46,8 @@ func (e *execution) run(ctx context.Context) error {
 
 // sequence runs jobs in order. Those that it doesn't begin are released as queued.
 func (e *execution) sequence(ctx context.Context, jobs []*job.Job) error {
+	e.journal.working.Add(1)
+	defer e.journal.working.Add(-1)
 	passable := true
 	for _, j := range jobs {
 		var err error
@@ -60,7 +62,7 @@ func (e *execution) sequence(ctx context.Context, jobs []*job.Job) error {
 			j.State.Settle()
 			j.State.Seq++
 			e.journal.note(j, false)
-			if err = e.journal.store(ctx); err == nil {
+			if err = e.journal.storeTogether(ctx); err == nil {
 				err = e.advance(ctx, j, false)
 			}
 		default:
@@ -81,9 +83,9 @@ func (e *execution) paused(j *job.Job) bool {
 }
 
 // interrupted reports whether an earlier attempt may have died in the job's next effect.
-// A retrying job has many attempts, but only a crash makes one this late.
+// A retrying job in a workflow of its own has many attempts, but only a crash makes one this late.
 func (e *execution) interrupted(j *job.Job) bool {
-	if next := j.State.Lead().Tries.Next; j.State.Status == job.Retrying && !e.Interrupted {
+	if next := j.State.Lead().Tries.Next; j.State.Status == job.Retrying && !e.Interrupted && !e.Shared {
 		return !next.IsZero() && time.Since(next) > trusted
 	}
 	return e.Interrupted || e.Retried
@@ -101,31 +103,42 @@ func (e *execution) over(slice time.Duration) bool {
 // advance takes one job as far as this attempt should, and releases it.
 func (e *execution) advance(ctx context.Context, j *job.Job, interrupted bool) error {
 	state, stepper := &j.State, e.Host.Stepper(j, interrupted)
-	for state.Status == job.Running || state.Status == job.Retrying {
+	for !state.Leaving && (state.Status == job.Running || state.Status == job.Retrying) {
 		wasRetrying, replied := state.Status == job.Retrying, state.Reply != nil
 		if err := stepper.Advance(ctx); err != nil {
 			return err
 		}
 		// The workflow must hear at once of what a sender waits for, a list shows, or it has to wait for itself.
-		news := !state.Smooth() || state.Status == job.Done || wasRetrying || replied != (state.Reply != nil)
+		news := !state.Smooth() || wasRetrying || replied != (state.Reply != nil)
 		if news || e.Local || !e.Shared && !stepper.Repeating() || e.over(jobSlice) || !e.journal.note(j, false) {
 			break
 		}
-		if err := e.journal.store(ctx); err != nil {
+		if err := e.journal.storeTogether(ctx); err != nil {
 			return err
 		}
 	}
-	if (state.Smooth() || !e.Shared) && e.journal.note(j, true) {
+	if (!e.Shared || e.stays(state)) && e.journal.note(j, true) {
 		return nil
 	}
 	return e.move(ctx, j)
 }
 
-// move gives a job that fails, waits or has grown large a workflow of its own.
+// stays reports whether a job is to stay in its shared workflow. While there is little trouble, each gets a
+// workflow of its own, where it shows. Only there does a connector's return end a long wait to retry.
+func (e *execution) stays(state *job.State) bool {
+	if state.Status.Ended() || state.Smooth() && !state.Leaving {
+		return true
+	}
+	tries := &state.Lead().Tries
+	return state.Rests() && (tries.Outage == "" || time.Until(tries.Next) < outageNap) && e.Host.Crowded()
+}
+
+// move gives a job a workflow of its own.
 func (e *execution) move(ctx context.Context, j *job.Job) error {
 	if err := e.journal.confirm(ctx); err != nil {
 		return err
 	}
+	j.State.Leaving = false
 	if err := e.Host.Move(ctx, j); err != nil {
 		return err
 	}
@@ -134,6 +147,6 @@ func (e *execution) move(ctx context.Context, j *job.Job) error {
 }
 
 func (e *execution) noteMoved(j *job.Job) {
-	j.State = job.State{Status: j.State.Status, Seq: j.State.Seq + 1, Moved: true}
+	j.State = job.State{Status: j.State.Status, Seq: j.State.Seq + 1, Moved: true, Ended: job.Now()}
 	e.journal.note(j, true)
 }

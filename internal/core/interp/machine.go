@@ -28,6 +28,8 @@ type Machine struct {
 	began bool
 	// Interrupted is set if a crash may have cut short the job's next effect.
 	Interrupted bool
+	// Owner is the job's agent, which has its own share of the time for scripts.
+	Owner string
 	// Limit bounds the job's size.
 	Limit job.Limit
 }

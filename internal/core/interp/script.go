@@ -17,7 +17,9 @@ func (m *Machine) script(ctx context.Context, step *config.Step) error {
 	if err != nil {
 		return err
 	}
-	result, err := program.Run(ctx, script.Call{Scope: m.scope, InLoop: m.top().loop != nil, Property: m.requestProperty, Limit: step.Timeout.Std()})
+	result, err := program.Run(ctx, script.Call{
+		Owner: m.Owner, Scope: m.scope, InLoop: m.top().loop != nil, Property: m.requestProperty, Limit: step.Timeout.Std(),
+	})
 	for _, line := range result.Lines {
 		m.effects.Log(m.job, line)
 	}

@@ -13,7 +13,12 @@ type Await struct {
 	Message  *Wanted   `json:"message,omitzero"`
 	Activity *Target   `json:"activity,omitzero"`
 	Workflow *Target   `json:"workflow,omitzero"`
+	// Backlog names a connector, for a place in its backlog. The answer's Value is true if the connector is up.
+	Backlog string `json:"backlog,omitzero"`
 }
+
+// IsSleep reports whether it is only for a time.
+func (a *Await) IsSleep() bool { return *a == Await{Until: a.Until} }
 
 // Answer is how an Await ended.
 type Answer struct {

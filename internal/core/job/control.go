@@ -14,12 +14,15 @@ const (
 	Requeue Action = "requeue" // go on from the failed step, now
 	Restart Action = "restart" // begin again, on a new plan
 	Remove  Action = "remove"
+	Move    Action = "move" // leave a shared workflow, which has no room for a plan of the job's own
 )
 
 // Control is the signal that carries an Action.
 type Control struct {
 	Job    string `json:"job"`
 	Action Action `json:"action"`
+	// More names other jobs of the same workflow that are to take the action too.
+	More []string `json:"more,omitempty"`
 	// Tries is the lead strand's record so far, which a retrying activity holds and its workflow doesn't.
 	Tries Tries `json:"tries,omitzero"`
 	// The rest is for a restart. Edited is set if a person gave the Input.
@@ -36,18 +39,29 @@ func (s Status) Allows(action Action) bool {
 	switch action {
 	case Requeue:
 		return s == Broken || s == Retrying
-	case Restart:
+	case Restart, Move:
 		return s == Broken || s == Retrying || s == Waiting
 	default:
 		return !s.Ended()
 	}
 }
 
-// Obey applies a control to one of the run's jobs, if its status allows, and reports whether it did.
+// Takes reports whether one of the run's jobs can take an action now. To restart, it must have a workflow of its own.
+func (r *Run) Takes(j *Job, action Action) bool {
+	if action == Move {
+		return r.Shared() && j.State.Rests()
+	}
+	return j.State.Status.Allows(action) && (action != Restart || !r.Shared())
+}
+
+// Obey applies a control to one of the run's jobs, if that takes it, and reports whether it did.
 func (r *Run) Obey(j *Job, c Control, now time.Time) bool {
 	s := &j.State
-	if !s.Status.Allows(c.Action) {
+	if !r.Takes(j, c.Action) {
 		return false
+	} else if c.Action == Move {
+		s.Leaving = true
+		return true
 	}
 	wasBroken := s.Status == Broken
 	if lead := s.Lead(); c.Tries.Count > lead.Tries.Count {
@@ -65,7 +79,7 @@ func (r *Run) Obey(j *Job, c Control, now time.Time) bool {
 		if c.Raw != nil {
 			j.Event.Raw = *c.Raw
 		}
-	case Requeue:
+	case Requeue, Move:
 	}
 	s.Seq++
 	s.Settle()

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/undercover/undercover/internal/data/value"
@@ -90,6 +91,9 @@ const (
 
 // Blocks reports whether the job, when broken, keeps later jobs waiting.
 func (s Spec) Blocks(j *Job) bool { return s.OnBroken == Stop || s.OnBroken == "" && j.Lane != "" }
+
+// Owner names what made the jobs: their agent, their integration, or the connector of queued calls.
+func (s Spec) Owner() string { return cmp.Or(s.Agent, s.Integration, s.Connector) }
 
 // TaskQueue is where the jobs' workflow and steps run.
 func (s Spec) TaskQueue() string {

@@ -14,6 +14,21 @@ const (
 	ExpectSignal    = "expect"  // to a Mailbox: a Post without its body
 )
 
+// The answer to an update repeats its request, and the answers of one workflow task may take 4 MB. So a large
+// message goes as a signal, and a small update then asks the mailbox to keep it.
+const (
+	LargePostBytes = 128 << 10
+	OfferSignal    = "offer" // to a Mailbox: Post
+	KeepUpdate     = "keep"  // to a Mailbox: Offer, answered by whether it has the message
+)
+
+// Offer stands for a large message.
+type Offer struct {
+	ID string `json:"id"`
+	// Size is its own, once compressed.
+	Size int `json:"size"`
+}
+
 // MailboxBytes is the most that a mailbox's kept messages may take, once compressed.
 const MailboxBytes = 1500 << 10
 

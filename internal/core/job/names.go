@@ -26,6 +26,7 @@ const (
 	TickActivity         = "undercover.SubmitTick"
 	ConsumeActivity      = "undercover.Consume"
 	ResultActivity       = "undercover.Result"
+	BacklogActivity      = "undercover.LeaveBacklog"
 )
 
 // Signals and updates.
@@ -67,19 +68,6 @@ func Keyword(text string) string {
 		return Digest(text)
 	}
 	return text
-}
-
-// Sharing is the status attribute of a shared workflow until it ends, as its jobs' statuses differ.
-const Sharing Status = "shared"
-
-// SummaryMemo is the memo field that holds a Run's Summary, or a Queue's QueueSummary.
-const SummaryMemo = "undercover"
-
-// Summary is what listing needs from a Run beyond its search attributes.
-type Summary struct {
-	// Jobs counts the jobs of a shared workflow.
-	Jobs  int    `json:"jobs,omitzero"`
-	Error string `json:"error,omitzero"`
 }
 
 // Hub is the task queue of a hub's workers. It also prefixes the ids of the hub's other workflows.

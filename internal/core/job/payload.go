@@ -92,7 +92,10 @@ func PackList(shared bool, items []value.Doc) Payload {
 
 func packJSON(shared bool, data []byte) Payload {
 	if len(data) > readableBytes || shared && len(data) > sharedReadableBytes {
-		return payload(compressedJSON, compressor().EncodeAll(data, make([]byte, 0, len(data)/16)))
+		buffer := borrow()
+		defer scratch.Put(buffer)
+		buffer.Grow(len(data))
+		return payload(compressedJSON, bytes.Clone(compressor().EncodeAll(data, buffer.AvailableBuffer())))
 	}
 	return payload(converter.MetadataEncodingJSON, bytes.Clone(data))
 }

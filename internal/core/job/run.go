@@ -34,7 +34,9 @@ func (r *Run) WorkflowID() string {
 // A shared workflow takes at most this many jobs, and bytes of them.
 const (
 	SharedJobs  = 256
-	SharedBytes = 384 << 10
+	SharedBytes = 640 << 10
+	// BatchBytes takes the place of SharedBytes for a request with one key for many events. It decides their ids, so it can't change.
+	BatchBytes = 384 << 10
 )
 
 // Join adds jobs that came later, unless they have been added before.

@@ -14,8 +14,10 @@ type State struct {
 	Seq int `json:"seq,omitzero"`
 	// Round counts restarts. It is part of each effect's idempotency key.
 	Round int `json:"round,omitzero"`
-	// Moved is set in a shared workflow for a job that has moved to a workflow of its own.
-	Moved bool `json:"left,omitzero"`
+	// Moved is set in a shared workflow for a job that has moved to a workflow of its own; Ended is then when.
+	// Leaving is set from when a person has asked for that.
+	Moved   bool `json:"left,omitzero"`
+	Leaving bool `json:"leaving,omitzero"`
 	// Strands are the places in its steps that the job is at. A job that is done has none.
 	Strands []Strand `json:"strands,omitempty"`
 

@@ -79,9 +79,15 @@ func (s *State) Failure() *Failure { return s.Lead().Error }
 // Begun reports whether any step has been started since the job was accepted or restarted.
 func (s *State) Begun() bool { return len(s.Strands) != 1 || s.Strands[0].Cursor != nil }
 
-// Smooth reports whether the job is done, or has nothing to wait for and no failure. Only such a job stays in a shared workflow.
+// Smooth reports whether the job has nothing to wait for and no failure.
 func (s *State) Smooth() bool {
-	return s.Status == Done || s.Status == Running && !slices.ContainsFunc(s.Strands, func(strand Strand) bool { return strand.Status != Running })
+	return s.Status == Running && !slices.ContainsFunc(s.Strands, func(strand Strand) bool { return strand.Status != Running })
+}
+
+// Rests reports whether the job only sleeps or waits to retry, which it can do in a shared workflow.
+func (s *State) Rests() bool {
+	return (s.Status == Retrying || s.Status == Waiting) && !s.Leaving &&
+		!slices.ContainsFunc(s.Strands, func(strand Strand) bool { return strand.Status == Waiting && !strand.Await.IsSleep() })
 }
 
 // Resolve ends a strand's wait.

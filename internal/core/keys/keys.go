@@ -27,7 +27,7 @@ const header = "undercover-claims-bin"
 
 // Claim asks for a key on behalf of a job.
 type Claim struct {
-	// Digest is that of the key's text. With no Name, a claim only asks for all holders of that text.
+	// Digest is that of the key's text, or of a queued call's Name. With no Name, a claim only asks for all holders of that text.
 	Digest []byte `json:"d"`
 	Name   string `json:"n,omitzero"`
 	// Job is the Name itself for a job in a workflow of its own.
@@ -49,6 +49,19 @@ func Digest(key string) []byte {
 	sum := sha256.Sum256([]byte(key))
 	return sum[:8]
 }
+
+// For returns the claim to a key. That of a queued call can be found by its name, which its
+// caller is given as the job's id before anyone knows whether the job will share a workflow.
+func For(owner, scope, key string) Claim {
+	name := job.KeyedID(owner, scope, key)
+	if scope == job.OutboxScope {
+		return OfQueuedCall(name)
+	}
+	return Claim{Digest: Digest(key), Name: name}
+}
+
+// OfQueuedCall is For, from a name.
+func OfQueuedCall(name string) Claim { return Claim{Digest: Digest(name), Name: name} }
 
 // With adds claims to the requests that are made with a context.
 func With(ctx context.Context, claims []Claim) context.Context {

@@ -24,7 +24,8 @@ const (
 // Box is a mailbox. Whatever it is told may be told again, to no effect.
 type Box struct{ job.MailboxState }
 
-func (b *Box) holds(id string) bool { return slices.ContainsFunc(b.Posts, withID(id)) }
+// Holds reports whether it has a message.
+func (b *Box) Holds(id string) bool { return slices.ContainsFunc(b.Posts, withID(id)) }
 
 func withID(id string) func(job.Post) bool { return func(p job.Post) bool { return p.ID == id } }
 
@@ -35,12 +36,17 @@ func (b *Box) Fits(post job.Post) bool {
 	for _, p := range posts {
 		size += envelope + len(p.ID) + len(p.Body)
 	}
-	return size <= job.MailboxBytes || b.holds(post.ID) || job.PackedSize(job.Pack(posts)) <= job.MailboxBytes
+	return size <= job.MailboxBytes || b.Holds(post.ID) || job.PackedSize(job.Pack(posts)) <= job.MailboxBytes
+}
+
+// HasRoom reports whether a message that takes so much once compressed may fit.
+func (b *Box) HasRoom(size int) bool {
+	return len(b.Posts) == 0 || job.PackedSize(job.Pack(b.Posts))+size <= job.MailboxBytes
 }
 
 // Post keeps a message, in the order in which the events came.
 func (b *Box) Post(post job.Post) {
-	if b.holds(post.ID) {
+	if b.Holds(post.ID) {
 		return
 	}
 	place := len(b.Posts)
@@ -53,7 +59,7 @@ func (b *Box) Post(post job.Post) {
 // Expect notes the messages that are on their way, unless their jobs were quicker.
 func (b *Box) Expect(posts ...job.Post) {
 	for _, post := range posts {
-		if !b.holds(post.ID) && !slices.ContainsFunc(b.Expected, withID(post.ID)) {
+		if !b.Holds(post.ID) && !slices.ContainsFunc(b.Expected, withID(post.ID)) {
 			post.Expires = post.Came.Add(Lease)
 			b.Expected = append(b.Expected, post)
 		}

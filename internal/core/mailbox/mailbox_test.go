@@ -166,7 +166,7 @@ func TestSweepsForgetOnlyWhatWasSeenToRunOut(t *testing.T) {
 					seenOut[post.ID] = now
 				}
 				if out, seen := seenOut[post.ID]; !seen || now.Before(out.Add(sweepEvery)) {
-					require.True(t, box.holds(post.ID))
+					require.True(t, box.Holds(post.ID))
 				}
 			}
 			if next.IsZero() {

@@ -21,7 +21,7 @@ type (
 	}
 	// Interrupt ends a task that is only waiting to retry. An attempt in flight may finish.
 	Interrupt struct{ Task int }
-	// Wait gets a strand its answer.
+	// Wait gets a strand its answer, or wakes resting jobs.
 	Wait struct {
 		Number int
 		Await  *job.Await

@@ -12,14 +12,22 @@ type deferral struct {
 	came time.Time
 }
 
+func (m *Machine) controlEach(c job.Control) {
+	ids := append([]string{c.Job}, c.More...)
+	for _, id := range ids {
+		c.Job, c.More = id, nil
+		m.control(c)
+	}
+}
+
 // control applies a person's request, or keeps it until the job's task has released it.
 func (m *Machine) control(c job.Control) {
 	switch j := m.Find(c.Job); {
 	case j == nil:
 	case !m.leased(j):
 		m.obey(j, c, m.now)
-	// A removal stands, and a restart isn't lost to a mere requeue.
-	case j.State.Status.Allows(c.Action) && m.deferred[j.ID].Action != job.Remove && (c.Action != job.Requeue || m.deferred[j.ID].Action != job.Restart):
+	// A removal stands, and nothing is lost to a mere requeue.
+	case j.State.Status.Allows(c.Action) && m.deferred[j.ID].Action != job.Remove && (c.Action != job.Requeue || m.deferred[j.ID].Action == ""):
 		m.deferred[j.ID] = deferral{c, m.now}
 		m.interrupt(j)
 	}
@@ -42,12 +50,13 @@ func (m *Machine) obey(j *job.Job, c job.Control, at time.Time) {
 		return
 	}
 	wasBroken := j.State.Status == job.Broken
-	if wasBroken {
+	if !m.Takes(j, c.Action) {
+		return
+	} else if wasBroken {
 		m.giveUpGrant(j)
 	}
-	if !m.Obey(j, c, at) {
-		return
-	}
+	m.Obey(j, c, at)
+	delete(m.sizes, j.ID)
 	m.reviewWaits(j)
 	if wasBroken && j.State.Status == job.Queued {
 		m.askQueue(j)

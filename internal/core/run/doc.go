@@ -9,8 +9,10 @@
 //
 //	in its queue ──Granted──> leased to a task <──Answered── waiting
 //	     ^                      │  │  │  └────────────────────^
-//	     ├───── not begun ──────┘  │  └──> done, or moved to a workflow of its own
+//	     ├───── not begun ──────┘  │  └──> ended, or moved to a workflow of its own
 //	     └───── Controlled ───── broken
+//
+// In a shared workflow, jobs that sleep or wait to retry are resting, and share their waits.
 //
 // Only a task changes a job that it has. A control or an answer for such a job is kept until the task
 // releases it. Events may come late, twice and out of order: an update counts only if it is from the

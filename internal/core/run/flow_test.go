@@ -16,6 +16,7 @@ import (
 	"github.com/undercover/undercover/internal/core/history"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/run"
+	"github.com/undercover/undercover/internal/data/value"
 )
 
 // flow stands for a Run workflow and its history. Whatever its machine is given also goes, as the
@@ -117,7 +118,7 @@ func (f *flow) moves() (moves []func()) {
 	}
 	for i, number := range f.waits {
 		moves = append(moves, func() {
-			f.waits, f.answers = slices.Delete(f.waits, i, i+1), append(f.answers, run.Answered{Wait: number})
+			f.waits, f.answers = slices.Delete(f.waits, i, i+1), append(f.answers, run.Answered{Wait: number, Answer: job.Answer{Value: value.Store(f.chance(2))}})
 		})
 	}
 	for _, t := range f.tasks {

@@ -17,6 +17,9 @@ type Machine struct {
 	tasks  []task
 	leases map[string]int
 	waits  []wait
+	// woken is the time of the latest of the wakeUps. Resting jobs go by that, as a batch's own time may differ for a reader.
+	wakeUps []wakeUp
+	woken   time.Time
 	// deferred holds the controls for jobs that a task has.
 	deferred map[string]deferral
 	// sizes remembers how large states are.
@@ -59,8 +62,9 @@ func (m *Machine) take(events []Event, now time.Time) {
 			m.finish(e)
 		case Answered:
 			m.answer(e)
+			m.wake(e)
 		case Controlled:
-			m.control(e.Control)
+			m.controlEach(e.Control)
 		case Cancelled:
 			m.removeAll()
 		case Granted:
@@ -73,6 +77,7 @@ func (m *Machine) take(events []Event, now time.Time) {
 // the next run: otherwise tasks could overlap for ever, and the history grow until it is too long.
 func (m *Machine) dispatch(draining bool) {
 	sequences := m.granted
+	var resting []*job.Job
 	for _, j := range m.Jobs {
 		if m.leased(j) || j.State.Moved {
 			continue
@@ -82,17 +87,20 @@ func (m *Machine) dispatch(draining bool) {
 		}
 		switch status := j.State.Status; {
 		case status == job.Queued:
-		case status == job.Done, status.Stopped() && !m.Shared():
+		case status.Ended(), status == job.Broken && !m.Shared():
 			m.giveUpGrant(j)
 		case draining, status == job.Waiting && !m.Shared():
+		case m.Shared() && j.State.Rests() && !m.wakes(j):
+			resting = append(resting, j)
 		default:
-			// In a shared workflow, the task moves a job that isn't running to a workflow of its own.
+			// The task moves a job that can't go on in a shared workflow.
 			sequences = append(sequences, []*job.Job{j})
 		}
 	}
 	if len(sequences) > 0 {
 		m.execute(sequences)
 	}
+	m.setWakeUps(resting)
 }
 
 // Idle reports whether all that matters is in the jobs themselves, so that a new run can go on from those.
@@ -100,10 +108,7 @@ func (m *Machine) Idle() bool { return len(m.tasks) == 0 && len(m.waits) == 0 }
 
 // Over reports whether nothing is left to do.
 func (m *Machine) Over() bool {
-	return m.Idle() && !slices.ContainsFunc(m.Jobs, func(j *job.Job) bool {
-		// A removed job still has to move out of a shared workflow.
-		return !j.State.Moved && j.State.Status != job.Done && (m.Shared() || j.State.Status != job.Removed)
-	})
+	return m.Idle() && !slices.ContainsFunc(m.Jobs, func(j *job.Job) bool { return !j.State.Moved && !j.State.Status.Ended() })
 }
 
 // Preview returns the jobs as a person should see them: with the events that the workflow has yet to
@@ -130,7 +135,7 @@ func (m *Machine) clone() *Machine {
 	stored := *m.Run
 	stored.Jobs = copies(m.Jobs)
 	return &Machine{
-		Run: &stored, tasks: slices.Clone(m.tasks), waits: slices.Clone(m.waits),
+		Run: &stored, tasks: slices.Clone(m.tasks), waits: slices.Clone(m.waits), wakeUps: slices.Clone(m.wakeUps),
 		leases: maps.Clone(m.leases), deferred: maps.Clone(m.deferred), sizes: map[string]int{},
 	}
 }

@@ -67,11 +67,11 @@ func (t *task) work(sequence []*job.Job) {
 	} else if queued {
 		j.State.Settle()
 	}
-	for again := true; again && (j.State.Status == job.Running || j.State.Status == job.Retrying); again = t.Shared && j.State.Smooth() && !t.chance(3) {
+	for again := true; again && !j.State.Leaving && (j.State.Status == job.Running || j.State.Status == job.Retrying); again = t.Shared && j.State.Smooth() && !t.chance(3) {
 		t.step(j)
 	}
-	if t.Shared && !j.State.Smooth() {
-		t.facts[j.ID].worker = nil
+	if stays := j.State.Status.Ended() || j.State.Smooth() && !j.State.Leaving || j.State.Rests() && !t.chance(3); t.Shared && !stays {
+		t.facts[j.ID].worker, j.State.Leaving = nil, false
 		t.start(j)
 		j.State = job.State{Status: j.State.Status, Seq: j.State.Seq + 1, Moved: true}
 	}
@@ -92,7 +92,7 @@ func (t *task) step(j *job.Job) {
 		main.Status, main.Await, main.Answer = job.Running, nil, nil
 		switch {
 		case t.chance(6):
-			main.Status = job.Retrying
+			main.Status, main.Tries = job.Retrying, job.Tries{Since: t.now, Next: t.now.Add(time.Minute), Backlog: pick(t.world, []string{"", "out"})}
 		case t.chance(6):
 			main.Status, main.Error = job.Broken, &job.Failure{Message: "refused"}
 		case t.chance(6):

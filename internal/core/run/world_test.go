@@ -178,7 +178,7 @@ func (w *world) post(workflow, signal string, v any) {
 func (w *world) control() {
 	id := pick(w, slices.Sorted(maps.Keys(w.facts)))
 	f, j := w.find(id)
-	control := job.Control{Job: id, Action: pick(w, []job.Action{job.Requeue, job.Requeue, job.Restart, job.Remove}), Plan: w.spec.Plan, Next: "step"}
+	control := job.Control{Job: id, Action: pick(w, []job.Action{job.Requeue, job.Requeue, job.Restart, job.Move, job.Remove}), Plan: w.spec.Plan, Next: "step"}
 	if j.State.Status.Allows(control.Action) {
 		w.facts[id].doomed = w.facts[id].doomed || control.Action == job.Remove
 		w.post(f.id, job.ControlSignal, control)
@@ -228,7 +228,7 @@ func (w *world) check() {
 				w.tell(job.Notice{Done: []string{id}})
 			case grant.Number == 0:
 			case f.id != id:
-				again = again || j.State.Status != job.Running
+				again = again || j.State.Status == job.Queued || j.State.Status.Stopped()
 			case j.State.Status == job.Queued || j.State.Status == job.Broken:
 				w.post(id, job.GrantSignal, job.Grant{Workflow: id, Number: grant.Number, Sequences: [][]string{{id}}})
 			}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/undercover/undercover/internal/core/load"
 )
 
 const (
@@ -40,6 +42,8 @@ func init() {
 var (
 	atOnce = int64(4 * runtime.GOMAXPROCS(0))
 	slots  = semaphore.NewWeighted(atOnce)
+	// shares keeps the scripts of one agent from taking every slot, and from standing in line ahead of all others.
+	shares = load.Shares{Each: int64(runtime.GOMAXPROCS(0))}
 
 	errMemory = fmt.Errorf("the script took more than %d MiB of memory", maxGrowth>>20)
 )
@@ -61,10 +65,15 @@ type outcome struct {
 }
 
 func (p *Program) attempt(ctx context.Context, call Call, weight int64) (Result, error) {
-	if err := slots.Acquire(ctx, weight); err != nil {
+	releaseShare, err := shares.Acquire(ctx, call.Owner)
+	if err != nil {
 		return Result{}, err
 	}
-	release := sync.OnceFunc(func() { slots.Release(weight) })
+	if err := slots.Acquire(ctx, weight); err != nil {
+		releaseShare()
+		return Result{}, err
+	}
+	release := sync.OnceFunc(func() { slots.Release(weight); releaseShare() })
 	if weight > 1 {
 		runtime.GC()
 	}

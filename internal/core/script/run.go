@@ -18,6 +18,8 @@ const (
 
 // Call is what a script is given.
 type Call struct {
+	// Owner is whose share of the slots it runs in.
+	Owner string
 	// Scope gives the values of input, steps, job and event, and in a loop of item and index.
 	Scope  func(name string) any
 	InLoop bool

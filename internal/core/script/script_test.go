@@ -2,9 +2,12 @@ package script
 
 import (
 	"bytes"
+	"context"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -196,4 +199,25 @@ func BenchmarkSmallScript(b *testing.B) {
 		_, err := runSource(b, `function main(input) { return {total: input.price * input.count} }`, `{"price":19.990,"count":3}`, 0)
 		require.NoError(b, err)
 	}
+}
+
+func TestOneAgentsScriptsDontTakeEverySlot(t *testing.T) {
+	loop, err := Compile("loop.js", "function main() { for (;;) {} }")
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	var begun atomic.Int32
+	for range 10 * atOnce {
+		running.Go(func() {
+			_, _ = loop.Run(ctx, Call{Owner: "busy", Limit: LongestRun, Scope: func(string) any { begun.Add(1); return nil }})
+		})
+	}
+	for begun.Load() == 0 {
+		runtime.Gosched()
+	}
+	_, err = runSource(t, "function main() { return 1 }", "null", LongestRun)
+	require.NoError(t, err)
+	require.LessOrEqual(t, int64(begun.Load()), 3*shares.Each, "each reads three values")
 }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/hub/refusal"
+	"github.com/undercover/undercover/internal/hub/store"
 )
 
 // BulkResult says what a bulk action did.
@@ -29,10 +32,15 @@ func (ad *Admin) RequeueAll(ctx context.Context, filter Filter, restart bool) (B
 	if slices.Contains(job.Statuses, filter.Status) && !filter.Status.Allows(job.Requeue) && (!restart || !filter.Status.Allows(job.Restart)) {
 		return BulkResult{}, refusal.New(refusal.Conflict, "Can't requeue jobs that are %s.", filter.Status)
 	}
+	action := job.Requeue
+	if restart {
+		action = job.Restart
+	}
 	var workerless atomic.Bool
-	return ad.each(ctx, filter, func(j JobSummary) error {
+	return ad.each(ctx, filter, action, func(j JobSummary) error {
 		_, err := ad.requeue(ctx, target{j.ID, Seen{Status: filter.Status}}, RequeueOptions{Restart: restart})
-		if err == nil && ad.onSyncQueue(j) && !workerless.Load() {
+		// Only a broken job has to get back in its queue.
+		if err == nil && filter.Status == job.Broken && ad.onSyncQueue(j) && !workerless.Load() {
 			workerless.Store(!ad.heeded(ctx, j.ID))
 		}
 		return err
@@ -64,7 +72,7 @@ func (ad *Admin) RemoveAll(ctx context.Context, filter Filter) (BulkResult, erro
 	case job.Done:
 		return BulkResult{}, refusal.New(refusal.Conflict, "Can't remove jobs that are done.")
 	}
-	return ad.each(ctx, filter, func(j JobSummary) error {
+	return ad.each(ctx, filter, job.Remove, func(j JobSummary) error {
 		_, err := ad.control(ctx, target{j.ID, Seen{Status: filter.Status}}, job.Remove, nil)
 		return err
 	})
@@ -76,7 +84,7 @@ const (
 )
 
 // each lists all the jobs first, as acting on them changes the list.
-func (ad *Admin) each(ctx context.Context, filter Filter, act func(JobSummary) error) (BulkResult, error) {
+func (ad *Admin) each(ctx context.Context, filter Filter, action job.Action, act func(JobSummary) error) (BulkResult, error) {
 	var jobs []JobSummary
 	filter.Limit, filter.Next = maxLimit, ""
 	for more := true; more; more = filter.Next != "" {
@@ -89,6 +97,14 @@ func (ad *Admin) each(ctx context.Context, filter Filter, act func(JobSummary) e
 	slices.SortStableFunc(jobs, func(a, b JobSummary) int { return a.Accepted.Compare(b.Accepted) })
 
 	result := BulkResult{Skipped: map[string]string{}}
+	if action != job.Restart && (filter.Status == job.Retrying || filter.Status == job.Waiting) {
+		listed := len(jobs)
+		var err error
+		if jobs, err = ad.controlResting(ctx, jobs, filter.Status, action); err != nil {
+			return result, err
+		}
+		result.Count = listed - len(jobs)
+	}
 	var mu sync.Mutex
 	var actions errgroup.Group
 	actions.SetLimit(controlsAtOnce)
@@ -97,6 +113,7 @@ func (ad *Admin) each(ctx context.Context, filter Filter, act func(JobSummary) e
 	}
 	for _, j := range jobs {
 		actions.Go(func() error {
+			load.GiveWay()
 			err := act(j)
 			mu.Lock()
 			defer mu.Unlock()
@@ -113,4 +130,35 @@ func (ad *Admin) each(ctx context.Context, filter Filter, act func(JobSummary) e
 	}
 	err := actions.Wait()
 	return result, err
+}
+
+// controlResting gives an action to the jobs that still have a status in shared workflows, with one signal
+// for each workflow. It returns the other jobs.
+func (ad *Admin) controlResting(ctx context.Context, jobs []JobSummary, status job.Status, action job.Action) ([]JobSummary, error) {
+	byWorkflow, told := map[string][]string{}, map[string]bool{}
+	for _, j := range jobs {
+		if j.WorkflowID != j.ID {
+			byWorkflow[j.WorkflowID] = append(byWorkflow[j.WorkflowID], j.ID)
+		}
+	}
+	for _, workflow := range slices.Sorted(maps.Keys(byWorkflow)) {
+		record, err := ad.store.Read(ctx, workflow)
+		if err != nil {
+			return nil, err
+		}
+		ids := slices.DeleteFunc(byWorkflow[workflow], func(id string) bool {
+			return record.Run.Find(id).State.Moved || record.Run.Find(id).State.Status != status
+		})
+		if len(ids) == 0 {
+			continue
+		}
+		err = ad.store.Signal(ctx, workflow, job.ControlSignal, job.Control{Job: ids[0], More: ids[1:], Action: action})
+		if err != nil && !store.NotFound(err) {
+			return nil, err
+		}
+		for _, id := range ids {
+			told[id] = err == nil
+		}
+	}
+	return slices.DeleteFunc(jobs, func(j JobSummary) bool { return told[j.ID] }), nil
 }

@@ -58,13 +58,13 @@ func (ad *Admin) Remove(ctx context.Context, id string, seen Seen) error {
 }
 
 func (ad *Admin) control(ctx context.Context, t target, action job.Action, fill func(*job.Run, *job.Job, *job.Control) error) (job.Status, error) {
-	id := t.id
 	// A shared workflow may end between the look and the signal; the job is then found elsewhere.
 	for tries := 0; ; tries++ {
-		record, j, err := ad.find(ctx, id)
+		record, j, err := ad.find(ctx, t.id)
 		if err != nil {
 			return "", err
 		}
+		id := j.ID
 		if j.State.Status == job.Removed && action == job.Remove {
 			return job.Removed, nil
 		}
@@ -81,7 +81,12 @@ func (ad *Admin) control(ctx context.Context, t target, action job.Action, fill 
 		if err == nil && record.Rescuable() {
 			err = ad.store.Rescue(ctx, record)
 		}
-		if err == nil {
+		if err == nil && !record.Run.Takes(j, action) {
+			if err = ad.move(ctx, j); err == nil {
+				t.seen.At = time.Time{} // the move has counted as a control
+				continue
+			}
+		} else if err == nil {
 			err = ad.store.Signal(ctx, record.Run.WorkflowID(), job.ControlSignal, control)
 		}
 		if err == nil && action == job.Restart && j.State.Status != job.Broken {
@@ -93,10 +98,23 @@ func (ad *Admin) control(ctx context.Context, t target, action job.Action, fill 
 		if err == nil {
 			record.Run.Obey(j, control, job.Now())
 			return j.State.Status, nil
-		} else if !store.NotFound(err) || tries == 2 {
+		} else if !store.NotFound(err) || tries >= 2 {
 			return "", err
 		}
 	}
+}
+
+// move gets a job out of its shared workflow, so that it can restart.
+func (ad *Admin) move(ctx context.Context, j *job.Job) error {
+	if err := ad.store.Signal(ctx, job.Home(j.ID), job.ControlSignal, job.Control{Job: j.ID, Action: job.Move}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, restartPatience)
+	defer cancel()
+	if ad.store.AwaitMove(ctx, j) != nil {
+		return refusal.New(refusal.Unavailable, "The job %q wasn't restarted, as its step is still in flight or no worker runs. Try again.", j.ID)
+	}
+	return nil
 }
 
 // confirmRemoval looks whether a job ended just before its removal came, while its workflow went on for others.

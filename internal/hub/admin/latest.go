@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/hub/refusal"
@@ -12,16 +13,8 @@ import (
 // JustEnded lists up to limit jobs whose workflows were the last to end. Unlike a list of the jobs
 // that are done, it doesn't look into the shared workflows of a backlog.
 func (ad *Admin) JustEnded(ctx context.Context, limit int) ([]JobSummary, error) {
-	return ad.first(ctx, Filter{Limit: limit}, "ExecutionStatus = 'Completed'")
-}
-
-// first lists the first jobs that match both a filter and a further term of a query.
-func (ad *Admin) first(ctx context.Context, filter Filter, term string) ([]JobSummary, error) {
-	l := &lister{Admin: ad, filter: filter, limit: filter.Limit}
-	query, err := ad.query(filter)
-	if err == nil {
-		err = l.more(ctx, query+" AND "+term)
-	}
+	l := ad.lister(Filter{Limit: limit}, strings.Join(append(ad.terms(Filter{}), "ExecutionStatus = 'Completed'"), " AND "))
+	err := l.fill(ctx)
 	return l.jobs, err
 }
 
@@ -47,11 +40,13 @@ func (ad *Admin) possibleRuns(ctx context.Context, name string, limit int) (jobs
 	// A failed record has the integration as its agent too.
 	noRecords := fmt.Sprintf("(%[1]s IS NULL OR %[1]s != '%[2]s')", job.KeyAttribute.GetName(), job.FailedRecordKey)
 	for _, agent := range slices.Compact(slices.Sorted(slices.Values(append(ad.config.Get().Integrators(name), name)))) {
-		found, err := ad.first(ctx, Filter{Agent: agent, Limit: limit}, noRecords)
-		if err != nil {
+		filter := Filter{Agent: agent, Limit: limit}
+		query, _ := ad.query(filter) // only a status can be wrong
+		l := ad.lister(filter, query+" AND "+noRecords)
+		if err := l.fill(ctx); err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, found...)
+		jobs = append(jobs, l.jobs...)
 	}
 	slices.SortStableFunc(jobs, func(a, b JobSummary) int { return b.Accepted.Compare(a.Accepted) })
 	return jobs, nil

@@ -5,18 +5,13 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/undercover/undercover/internal/core/job"
-	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/internal/hub/refusal"
 	"github.com/undercover/undercover/internal/hub/store"
 )
@@ -36,8 +31,6 @@ type Filter struct {
 	Limit int
 	// Next is from the page before.
 	Next string
-
-	listing bool
 }
 
 // JobPage is a part of a list of jobs.
@@ -47,178 +40,72 @@ type JobPage struct {
 	Next string `json:"next"`
 }
 
-// cursor is a place in a list of workflows, or inside a shared one.
-type cursor struct {
-	Token []byte `json:"t,omitzero"`
-	// Begun is set after the first page, when no Token means the end.
-	Begun bool `json:"b,omitzero"`
-	// Workflow has jobs left, from the one before Index down.
-	Workflow string `json:"w,omitzero"`
-	Index    int    `json:"i,omitzero"`
-	// Keyed counts the jobs from the table of keys that have been listed. They come first.
-	Keyed int `json:"k,omitzero"`
-}
-
-func (c *cursor) ended() bool { return c.Begun && len(c.Token) == 0 && c.Workflow == "" }
-
-// Jobs lists jobs: those that haven't ended, then the rest, each newest first. The list follows
-// changes by a moment.
+// Jobs lists jobs: those that haven't ended or have only just, then the rest, each newest first. The list
+// follows changes by a moment. Later pages have no job that an earlier one had, and none that is newer than the first.
 func (ad *Admin) Jobs(ctx context.Context, filter Filter) (JobPage, error) {
-	filter.listing = true
 	query, err := ad.query(filter)
 	if err != nil {
 		return JobPage{}, err
 	}
-	var at cursor
-	if data, err := base64.RawURLEncoding.DecodeString(filter.Next); filter.Next != "" && (err != nil || job.Unmarshal(data, &at) != nil) {
-		return JobPage{}, errBadNext
+	l := ad.lister(filter, query)
+	if data, err := base64.RawURLEncoding.DecodeString(filter.Next); filter.Next != "" && (err != nil || job.Unmarshal(data, &l.at) != nil || !l.at.valid()) {
+		return JobPage{}, refusal.New(refusal.Unreadable, "`next` isn't one that an earlier page gave.")
 	}
-	l := &lister{Admin: ad, filter: filter, limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit), at: at}
-	if at.Workflow != "" {
-		err = l.members(ctx, at.Workflow, "", at.Index)
-	} else if !at.Begun {
+	if l.at.Workflow != "" {
+		err = l.members(ctx, l.at.Workflow, "", l.at.Index)
+	} else if l.at.Time.IsZero() && !l.at.Closed {
 		l.jobs, err = ad.sharingWithKey(ctx, filter)
-		l.jobs = l.jobs[min(max(at.Keyed, 0), len(l.jobs)):]
+		l.jobs = l.jobs[min(l.at.Keyed, len(l.jobs)):]
 		l.jobs = l.jobs[:min(len(l.jobs), l.limit)]
 		l.at.Keyed += len(l.jobs)
 	}
-	for err == nil && l.room() > 0 && !l.at.ended() {
-		err = l.more(ctx, query)
+	if err == nil {
+		err = l.fill(ctx)
 	}
 	page := JobPage{Jobs: l.jobs}
-	if !l.at.ended() {
+	if !l.at.Done || l.at.Workflow != "" {
 		page.Next = base64.RawURLEncoding.EncodeToString(job.Marshal(l.at))
-	}
-	if _, invalid := errors.AsType[*serviceerror.InvalidArgument](err); invalid && filter.Next != "" {
-		err = errBadNext
 	}
 	return page, err
 }
 
-var errBadNext = refusal.New(refusal.Unreadable, "`next` isn't one that an earlier page gave.")
-
-// Count counts the jobs that are retrying, waiting or broken, by the filter's status. Each of those
-// has a workflow of its own; for another status, it counts a shared workflow as one.
-func (ad *Admin) Count(ctx context.Context, filter Filter) (int, error) {
-	query, err := ad.query(filter)
-	if err != nil {
-		return 0, err
-	}
-	keyed, err := ad.sharingWithKey(ctx, filter)
-	if err != nil {
-		return 0, err
-	}
-	response, err := ad.store.Client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
-	return len(keyed) + int(response.GetCount()), err
-}
-
-func (ad *Admin) query(f Filter) (string, error) {
-	terms := []string{fmt.Sprintf("WorkflowType = '%s'", job.RunWorkflow), ad.ofThisHub()}
-	for _, term := range []struct {
-		key  interface{ GetName() string }
-		text string
-	}{
-		{job.AgentAttribute, f.Agent}, {job.QueueAttribute, f.Queue}, {job.ConnectorAttribute, f.Connector},
-		{job.ParentAttribute, f.Parent}, {job.KeyAttribute, f.Key},
-	} {
-		if term.text != "" {
-			terms = append(terms, fmt.Sprintf("%s = '%s'", term.key.GetName(), job.Keyword(term.text)))
-		}
-	}
-	if since := f.Since.UTC().Format(time.RFC3339Nano); f.listing && !f.Since.IsZero() {
-		// Lists are in the order of CloseTime, so a row that closed earlier tells the lister to stop.
-		// Without one, the store would look through every older job for more.
-		terms = append(terms, fmt.Sprintf("(StartTime >= '%[1]s' OR CloseTime < '%[1]s')", since))
-	} else if !f.Since.IsZero() {
-		terms = append(terms, fmt.Sprintf("StartTime >= '%s'", since))
-	}
-	status := job.StatusAttribute.GetName()
-	switch f.Status {
-	case "":
-		terms = append(terms, "ExecutionStatus != 'ContinuedAsNew'")
-	case job.Queued, job.Running:
-		terms = append(terms, fmt.Sprintf("%s IN ('%s', '%s') AND ExecutionStatus = 'Running'", status, f.Status, job.Sharing))
-	case job.Retrying, job.Waiting, job.Broken:
-		terms = append(terms, fmt.Sprintf("%s = '%s' AND ExecutionStatus = 'Running'", status, f.Status))
-	case job.Done:
-		terms = append(terms, fmt.Sprintf("%s IN ('done', '%s') AND ExecutionStatus != 'ContinuedAsNew'", status, job.Sharing))
-	case job.Removed:
-		terms = append(terms, fmt.Sprintf("(%s = 'removed' OR ExecutionStatus = 'Terminated')", status))
-	default:
-		return "", refusal.New(refusal.Unreadable, "There is no status %q.%s", f.Status, suggest.Hint(string(f.Status), statusNames()))
-	}
-	return strings.Join(terms, " AND "), nil
-}
-
-// ofThisHub is the term that leaves out the jobs of other hubs in the namespace.
-func (ad *Admin) ofThisHub() string {
-	return fmt.Sprintf("(TaskQueue = '%s' OR %s)", string(ad.store.Hub), ad.onSyncTaskQueue())
-}
-
-func statusNames() (names []string) {
-	for _, status := range job.Statuses {
-		names = append(names, string(status))
-	}
-	return names
-}
-
-// lister fills one page of jobs from pages of workflows.
+// lister fills one page of jobs from rows of workflows.
 type lister struct {
-	*Admin
+	rows
 	filter Filter
 	limit  int
-	at     cursor
 	jobs   []JobSummary
+}
+
+func (ad *Admin) lister(filter Filter, query string) *lister {
+	return &lister{rows: ad.rows(query, filter), filter: filter, limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit)}
 }
 
 func (l *lister) room() int { return l.limit - len(l.jobs) }
 
-// more takes the next workflows. It asks for so few that only the last can have jobs left over.
-func (l *lister) more(ctx context.Context, query string) error {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query, NextPageToken: l.at.Token, PageSize: int32(l.room())}
-	for {
-		response, err := l.store.Client.ListWorkflow(ctx, request)
-		if err != nil {
+func (l *lister) fill(ctx context.Context) error {
+	for l.room() > 0 {
+		row, err := l.next(ctx, l.room())
+		if row != nil {
+			err = l.add(ctx, row)
+		}
+		if row == nil || err != nil {
 			return err
 		}
-		rows, needed, jobs := response.GetExecutions(), 0, 0
-		for ; needed < len(rows) && jobs < l.room(); needed++ {
-			jobs += l.mostJobs(rows[needed])
-		}
-		if needed < len(rows) {
-			request.PageSize = int32(needed)
-			continue
-		}
-		l.at = cursor{Token: response.GetNextPageToken(), Begun: true}
-		for _, row := range rows {
-			if closed := row.GetCloseTime(); closed != nil && closed.AsTime().Before(l.filter.Since) {
-				l.at.Token = nil
-				break
-			}
-			if err := l.add(ctx, row); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
+	return nil
 }
 
-// mostJobs is how many jobs a workflow may have. More can join a shared one until it ends.
-func (l *lister) mostJobs(row *workflowpb.WorkflowExecutionInfo) int {
-	if job.Status(store.Keyword(row.GetSearchAttributes(), job.StatusAttribute)) == job.Sharing {
-		return job.SharedJobs
-	}
-	return max(1, l.summary(row).Jobs)
-}
-
-func (l *lister) summary(row *workflowpb.WorkflowExecutionInfo) job.Summary {
-	summary, _ := store.Memo[job.Summary](l.store, row.GetMemo()) // without it, a row is listed as one job
+func (ad *Admin) summary(row *workflowpb.WorkflowExecutionInfo) job.Summary {
+	summary, _ := store.Memo[job.Summary](ad.store, row.GetMemo()) // without it, a row is listed as one job
 	return summary
 }
 
 func (l *lister) add(ctx context.Context, row *workflowpb.WorkflowExecutionInfo) error {
 	id, summary, attributes := row.GetExecution().GetWorkflowId(), l.summary(row), row.GetSearchAttributes()
-	if summary.Jobs > 0 {
+	if terminated := row.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED; summary.Jobs > 0 && !terminated && !summary.MayHave(l.filter.Status) {
+		return nil
+	} else if summary.Jobs > 0 {
 		return l.members(ctx, id, row.GetExecution().GetRunId(), job.SharedJobs)
 	}
 	j := JobSummary{
@@ -240,24 +127,44 @@ func (l *lister) add(ctx context.Context, row *workflowpb.WorkflowExecutionInfo)
 	return nil
 }
 
-// members lists a shared workflow's jobs below an index, newest first. Those that left are listed by their own.
+// members lists a shared workflow's jobs below an index, newest first.
 func (l *lister) members(ctx context.Context, workflow, runID string, below int) error {
 	l.at.Workflow = ""
 	record, err := l.store.Read(ctx, workflow)
-	if errors.Is(err, store.ErrNoJob) || err == nil && runID != "" && record.RunID != runID {
+	// A run that has given way to another stands for that one, if it is too new for the list.
+	if errors.Is(err, store.ErrNoJob) || err == nil && runID != "" && record.RunID != runID && !record.Started.After(l.at.Began) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	for i, j := range slices.Backward(record.Run.Jobs[:min(max(below, 0), len(record.Run.Jobs))]) {
-		if j.State.Moved || l.filter.Status != "" && j.State.Status != l.filter.Status {
+	for i, j := range slices.Backward(record.Run.Jobs[:min(below, len(record.Run.Jobs))]) {
+		summary, err := l.member(ctx, record, j)
+		if err != nil {
+			return err
+		} else if summary == nil || !(Filter{Status: l.filter.Status, Parent: l.filter.Parent}).matches(*summary) {
 			continue
 		}
 		if l.room() <= 0 {
 			l.at.Workflow, l.at.Index = workflow, i+1
 			break
 		}
-		l.jobs = append(l.jobs, summarize(record.Run, j))
+		l.jobs = append(l.jobs, *summary)
 	}
 	return nil
+}
+
+// member returns nil for a job that has moved, and is listed by its own workflow: unless that is too new for the list.
+func (l *lister) member(ctx context.Context, record *store.Record, j *job.Job) (*JobSummary, error) {
+	if j.State.Moved {
+		if !j.State.Ended.After(l.at.Began) {
+			return nil, nil
+		}
+		var err error
+		if record, j, err = l.store.Find(ctx, j.ID); errors.Is(err, store.ErrNoJob) {
+			return nil, nil
+		} else if err != nil || !record.Started.After(l.at.Began) {
+			return nil, err
+		}
+	}
+	return new(summarize(record.Run, j)), nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/keys"
 	"github.com/undercover/undercover/internal/hub/store"
 )
@@ -15,7 +16,11 @@ func (ad *Admin) sharingWithKey(ctx context.Context, f Filter) (jobs []JobSummar
 	if f.Key == "" {
 		return nil, nil
 	}
-	holders, err := ad.store.Holders(ctx, []keys.Claim{{Digest: keys.Digest(f.Key)}})
+	claims := []keys.Claim{{Digest: keys.Digest(f.Key)}}
+	for connector := range ad.config.Get().Connectors {
+		claims = append(claims, keys.For(connector, job.OutboxScope, f.Key))
+	}
+	holders, err := ad.store.Holders(ctx, claims)
 	if err != nil && !store.NotFound(err) {
 		return nil, err
 	}

@@ -97,8 +97,8 @@ type openJobs struct {
 func (ad *Admin) openJobsBy(ctx context.Context, query string, key temporal.SearchAttributeKeyKeyword, known []string) (groups []openJobs, err error) {
 	c, attribute := ad.store.Client, key.GetName()
 	// The status has an index, which keeps the ended jobs from being scanned.
-	query += fmt.Sprintf(" AND %s IN ('queued', 'running', 'retrying', 'waiting', 'broken', '%s') AND ExecutionStatus = 'Running' AND %s IS NOT NULL",
-		job.StatusAttribute.GetName(), job.Sharing, attribute)
+	open := append(job.SharedStatuses(job.Running), job.Queued, job.Running, job.Retrying, job.Waiting, job.Broken)
+	query += fmt.Sprintf(" AND %s AND %s AND %s IS NOT NULL", statusIn(open...), isOpen, attribute)
 	for known = slices.Clone(known); ; {
 		rest := fmt.Sprintf("%s AND %s NOT IN ('%s')", query, attribute, strings.Join(known, "', '"))
 		counted, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: rest})
@@ -146,6 +146,9 @@ func (ad *Admin) unheardWaits(ctx context.Context, cfg *config.Config) ([]Orphan
 	}
 	byAgent := map[string]Orphans{}
 	for _, listed := range page.Jobs {
+		if listed.WorkflowID != listed.ID {
+			continue // in a shared workflow, it sleeps
+		}
 		record, j, err := ad.store.Find(ctx, listed.ID)
 		if errors.Is(err, store.ErrNoJob) {
 			continue

@@ -43,23 +43,27 @@ func (ad *Admin) Queues(ctx context.Context) ([]Queue, error) {
 	queues := make([]Queue, len(configured))
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(4)
+	var troubles map[trouble]int
+	reads.Go(func() (err error) {
+		troubles, err = ad.troubles(ctx)
+		return err
+	})
 	for i, q := range configured {
 		reads.Go(func() (err error) {
 			queues[i], err = ad.describeQueue(ctx, q)
 			return err
 		})
 	}
-	return queues, reads.Wait()
+	err := reads.Wait()
+	for i := range queues {
+		q := &queues[i]
+		q.Retrying, q.Broken = troubles[trouble{job.Keyword(q.Name), job.Retrying}], troubles[trouble{job.Keyword(q.Name), job.Broken}]
+	}
+	return queues, err
 }
 
 func (ad *Admin) describeQueue(ctx context.Context, configured *config.Queue) (q Queue, err error) {
 	q = Queue{Name: configured.Name, Concurrency: configured.Concurrency, Rate: configured.Rate.Text}
-	if q.Retrying, err = ad.Count(ctx, Filter{Queue: q.Name, Status: job.Retrying}); err != nil {
-		return q, err
-	}
-	if q.Broken, err = ad.Count(ctx, Filter{Queue: q.Name, Status: job.Broken}); err != nil {
-		return q, err
-	}
 	table, _, err := ad.store.ReadQueue(ctx, ad.queueRef(q.Name))
 	if err != nil {
 		return q, err

@@ -10,12 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/undercover/undercover/internal/core/job"
-)
-
-// Up to this rate and burst, each job gets a workflow of its own.
-const (
-	ordinaryRate  = 25
-	ordinaryBurst = 125
+	"github.com/undercover/undercover/internal/core/load"
 )
 
 // Heavy traffic waits for more events to share a workflow with: for so long for each that it expects, or the least.
@@ -38,6 +33,8 @@ type batches struct {
 // batchKey is what the jobs of one workflow have in common.
 type batchKey struct {
 	agent, queue, connector string
+	// parents is the workflow that the jobs' parents began in, by which a list finds them.
+	parents string
 	// Jobs without keys are withdrawn by workflow, and those with keys never are.
 	ticketed, keyed bool
 	plan            *byte
@@ -54,17 +51,17 @@ type batch struct {
 
 func keyOf(it *item) batchKey {
 	spec := it.spec
-	return batchKey{spec.Agent, spec.Queue, spec.Connector, spec.Ticketed, it.hasOwnKey(), &spec.Plan[0]}
+	return batchKey{spec.Agent, spec.Queue, spec.Connector, job.Home(it.job.Parent), spec.Ticketed, it.hasOwnKey(), &spec.Plan[0]}
 }
 
 // place decides which of a request's jobs share a workflow, and stores them.
 func (in *Intake) place(ctx context.Context, items []*item) error {
-	shareable := func(it *item) bool { return !it.alone && !it.inBatch && it.job.Parent == "" }
-	oneEach := !slices.ContainsFunc(items[1:], func(it *item) bool { return it.spec == items[0].spec })
+	shareable := func(it *item) bool { return !it.alone && !it.inBatch }
+	oneEach := !slices.ContainsFunc(items[1:], func(it *item) bool { return keyOf(it) == keyOf(items[0]) })
 	if !oneEach || len(items) > 16 || !slices.ContainsFunc(items, shareable) {
-		return in.put(ctx, items, !in.ordinary.AllowN(time.Now(), count(items, shareable)))
+		return in.put(ctx, items, !in.Ordinary.AllowN(time.Now(), count(items, shareable)))
 	}
-	// One event, with a job for each of a few agents.
+	// One event, with a job for each of a few agents; or one job's calls, to a few connectors.
 	for _, it := range items {
 		store := in.storeShareable
 		if !shareable(it) {
@@ -80,10 +77,9 @@ func (in *Intake) place(ctx context.Context, items []*item) error {
 // storeShareable gives a job a workflow of its own in ordinary traffic, and else a place in a batch.
 // Those of a burst start a few at a time, so that the rest can still share if it turns out to be heavy.
 func (in *Intake) storeShareable(ctx context.Context, it *item) error {
-	// Events that share use up the allowance too, so that heavy traffic leaves none.
-	if in.ordinary.Allow() && !in.batches.inFlight(it) && in.batches.alone.Acquire(ctx, 1) == nil {
-		letOthersIn(func() int { return ordinaryBurst - int(in.ordinary.Tokens()) })
-		if in.ordinary.Tokens() >= 1 && !in.batches.inFlight(it) {
+	if in.Ordinary.Take() && !in.batches.inFlight(it) && in.batches.alone.Acquire(ctx, 1) == nil {
+		letOthersIn(func() int { return load.OrdinaryBurst - int(in.Ordinary.Tokens()) })
+		if in.Ordinary.Tokens() >= 1 && !in.batches.inFlight(it) {
 			defer in.batches.alone.Release(1)
 			return in.storeAlone(ctx, it)
 		}
@@ -106,7 +102,7 @@ func (in *Intake) storeAlone(ctx context.Context, it *item) error {
 	began := time.Now()
 	err := in.put(ctx, []*item{it}, false)
 	if time.Since(began) > time.Second {
-		in.ordinary.AllowN(time.Now(), int(in.ordinary.Tokens()))
+		in.Ordinary.AllowN(time.Now(), int(in.Ordinary.Tokens()))
 	}
 	return err
 }
@@ -151,6 +147,10 @@ func (bs *batches) open(key batchKey) *batch {
 // those who waited makes for few workflows, which are what costs.
 func (in *Intake) flush(ctx context.Context, key batchKey) {
 	var last lastRun
+	if key.parents != "" {
+		// No sender waits for these, and the other jobs of their parents' task are about to get as far.
+		load.Gather(5*time.Millisecond, 50*time.Millisecond, func() int { return job.SharedJobs - in.batches.waiting(key) })
+	}
 	for b := in.batches.take(key); b != nil; b = in.batches.take(key) {
 		b.err = in.storeBatch(ctx, &last, b.items)
 		full := in.batches.expect(key, len(b.items))
@@ -159,6 +159,9 @@ func (in *Intake) flush(ctx context.Context, key batchKey) {
 			select {
 			case <-full:
 			case <-time.After(max(leastLinger, lingerEach*time.Duration(len(b.items)))):
+			}
+			if !b.items[0].spec.Sync {
+				load.GiveWay()
 			}
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 
 	"github.com/undercover/undercover/internal/config"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/keys"
-	"github.com/undercover/undercover/internal/hub/load"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/hub/store"
 )
 
@@ -46,6 +46,9 @@ type Options struct {
 
 // Intake takes one hub's events. It is safe for concurrent use, and holds nothing that matters.
 type Intake struct {
+	// Ordinary is the allowance for new workflows of one job, which jobs that move use too.
+	Ordinary load.Allowance
+
 	config   *config.Live
 	store    Store
 	hub      job.Hub
@@ -53,15 +56,15 @@ type Intake struct {
 	load     *load.Gauge
 	logger   *slog.Logger
 	keyTable bool
-	// ordinary tells ordinary traffic, in which each job gets a workflow of its own, from heavy.
-	ordinary *rate.Limiter
 	batches  batches
+	posts    posts
 }
 
 // New makes an Intake.
 func New(o Options) *Intake {
+	posted, _ := lru.New[string, struct{}](4096) // it fails only on a size below 1
 	return &Intake{
 		config: o.Config, store: o.Store, hub: o.Hub, limit: o.Limit, load: o.Load, logger: o.Logger, keyTable: o.KeyTable,
-		ordinary: rate.NewLimiter(ordinaryRate, ordinaryBurst), batches: batches{alone: semaphore.NewWeighted(startsAtOnce)},
+		Ordinary: load.NewAllowance(), batches: batches{alone: semaphore.NewWeighted(startsAtOnce)}, posts: posts{ids: posted},
 	}
 }

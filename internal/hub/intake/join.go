@@ -26,7 +26,9 @@ func (in *Intake) storeBatch(ctx context.Context, last *lastRun, items []*item) 
 	joined, err := in.joinRun(ctx, run, items)
 	switch {
 	case joined:
-		err = in.enqueue(ctx, items)
+		if err = in.enqueue(ctx, items); err == nil {
+			in.announce(ctx, items)
+		}
 	case err == nil:
 		run, err = lastRun{}, in.put(ctx, items, true)
 	}

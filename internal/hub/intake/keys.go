@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,9 +15,6 @@ const claimTries = 20
 
 func (it *item) hasOwnKey() bool { return it.job.Key != "" && !it.inBatch }
 
-// owner is what the ids of the item's jobs begin with.
-func (it *item) owner() string { return cmp.Or(it.spec.Agent, it.spec.Integration, it.spec.Connector) }
-
 // repeats gives the item the job that an earlier event with its key has made.
 func (it *item) repeats(spec *job.Spec, first *job.Job) {
 	it.spec, it.job = spec, first
@@ -31,7 +27,7 @@ func distinct(items []*item) (firsts []*item, settle func()) {
 	for _, it := range items {
 		if it.hasOwnKey() {
 			if it.claim == nil {
-				it.claim = &keys.Claim{Digest: keys.Digest(it.job.Key), Name: job.KeyedID(it.owner(), it.scope, it.job.Key)}
+				it.claim = new(keys.For(it.spec.Owner(), it.scope, it.job.Key))
 			}
 			if first := byName[it.claim.Name]; first != nil {
 				repeating[it] = first

@@ -42,7 +42,7 @@ func (in *Intake) callItems(from *job.Job, callersQueue string, calls []job.Queu
 		plan := cfg.SendPlan(call.Connector, queued.Drop)
 		spec := in.spec(queue, queued.Lane != "", plan)
 		spec.Connector, call.Key = call.Connector, ""
-		items[i] = &item{spec: spec, scope: job.OutboxScope, alone: true, job: &job.Job{
+		items[i] = &item{spec: spec, scope: job.OutboxScope, alone: !in.keyTable || !queue.Shares(), job: &job.Job{
 			Key: queued.Call.Key, Parent: from.ID, Depth: from.Depth + 1, Lane: queued.Lane, Event: job.Event{Time: job.Now()},
 			Input: job.Marshal(call), State: interp.Start(plan),
 		}}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/hub/refusal"
 	"github.com/undercover/undercover/internal/hub/store"
 )
@@ -61,6 +62,7 @@ func (in *Intake) put(ctx context.Context, items []*item, share bool) error {
 		}
 		placed = ready
 	}
+	in.announce(ctx, items)
 	return nil
 }
 
@@ -69,14 +71,15 @@ func (in *Intake) put(ctx context.Context, items []*item, share bool) error {
 func grouped(items []*item, share bool) (groups []*group) {
 	open, numbered := map[batchKey]*group{}, map[string]int{}
 	for i, it := range items {
-		key, size := keyOf(it), it.size
+		key, size, most := keyOf(it), it.size, job.SharedBytes
 		if it.inBatch {
 			// A retry may have other headers. They are the same on each line, so they compress away.
 			size = (&job.Job{Event: job.Event{Raw: it.job.Event.Raw, Body: it.job.Event.Body}, Input: it.job.Input}).Size()
+			most = job.BatchBytes
 		}
 		g := open[key]
 		shares := !it.alone && (it.inBatch || share)
-		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(job.SharedBytes) {
+		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(most) {
 			g = &group{first: i, number: numbered[it.spec.Agent]}
 			groups = append(groups, g)
 			if it.inBatch {
@@ -132,11 +135,11 @@ func (g *group) run(items []*item) *job.Run {
 	var id string
 	switch {
 	case first.inBatch:
-		id = job.KeyedID(first.owner(), "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
+		id = job.KeyedID(first.spec.Owner(), "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
 	case first.claim != nil && len(items) == 1:
 		id = first.claim.Name
 	default:
-		id = job.NewID(first.owner(), first.job.Event.Time)
+		id = job.NewID(first.spec.Owner(), first.job.Event.Time)
 	}
 	run := &job.Run{Spec: *first.spec, Batch: g.batch}
 	for i, it := range items {
@@ -161,9 +164,27 @@ func (in *Intake) startAll(ctx context.Context, groups []*group) error {
 	return starts.Wait()
 }
 
+// shares returns the slots that a group's start needs one of, if any.
+func (g *group) shares() *load.Shares {
+	switch first := g.items[0]; {
+	case first.size >= load.LargeBytes:
+		return &load.LargeStarts
+	case first.job.Parent != "":
+		return &load.Requests
+	}
+	return nil
+}
+
 func (in *Intake) start(ctx context.Context, g *group) error {
 	if g.fresh || g.found {
 		return nil
+	}
+	if shares := g.shares(); shares != nil {
+		release, err := shares.Acquire(ctx, g.items[0].spec.Owner())
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)
 	defer cancel()

@@ -76,6 +76,8 @@ type item struct {
 	inBatch bool
 	// alone is set if it may not share a workflow.
 	alone bool
+	// correlated is its agent, if that posts a message.
+	correlated *config.Agent
 	// claim is for its own key, if it has one. It is made when the item is first put into a workflow.
 	claim *keys.Claim
 }
@@ -102,9 +104,7 @@ func (in *Intake) Submit(ctx context.Context, sub Submission) ([]Receipt, error)
 			}
 		}
 	}
-	receipts, err := in.submit(ctx, items, !sub.Trusted)
-	in.announce(ctx, sub.Config, receipts)
-	return receipts, err
+	return in.submit(ctx, items, !sub.Trusted)
 }
 
 // Check returns the refusal that Submit would give whatever the events are.
@@ -150,7 +150,10 @@ func (in *Intake) admit(sub *Submission, a *config.Agent, arrival *interp.Arriva
 		(*spec).Agent = a.Name
 	}
 	it := &item{spec: *spec, job: j, scope: "caller/" + arrival.Event.Caller, alone: sub.Alone || !queue.Shares()}
-	it.alone = it.alone || j.Key != "" && (!in.keyTable || sub.Parent != nil)
+	it.alone = it.alone || j.Key != "" && !in.keyTable
+	if a.Correlate != nil {
+		it.correlated = a
+	}
 	if j.Key == "" && sub.BatchKey != "" {
 		j.Key, it.inBatch = sub.BatchKey, true
 	}
@@ -198,7 +201,7 @@ func (in *Intake) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 		receipts[i] = Receipt{Agent: it.spec.Agent, Status: it.job.State.Status, accepted: it.job}
 		it.receipt = &receipts[i]
 		if pushBack {
-			if err := in.awaitRoom(ctx, it.spec.Agent); err != nil {
+			if err := in.awaitRoom(ctx, it.spec.Owner()); err != nil {
 				return nil, err
 			}
 		}
@@ -211,7 +214,7 @@ func (in *Intake) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 		it.size = it.job.Size()
 		size += it.size
 	}
-	defer in.load.Reserve(items[0].spec.Agent, 1, size)()
+	defer in.load.Reserve(items[0].spec.Owner(), 1, size)()
 	if err := in.place(ctx, items); err != nil {
 		return nil, err
 	}

@@ -29,3 +29,17 @@ func (s *Store) Holders(ctx context.Context, claims []keys.Claim) (holders []key
 func (s *Store) Join(ctx context.Context, workflow string, jobs []*job.Job, claims ...keys.Claim) error {
 	return s.Signal(keys.With(ctx, claims), workflow, job.JoinSignal, jobs)
 }
+
+// sharedID returns the id of a queued call's job in a shared workflow, from the one that its caller was given. It fails with ErrNoJob for any other.
+func (s *Store) sharedID(ctx context.Context, name string) (string, error) {
+	if job.IsMember(name) {
+		return "", ErrNoJob
+	}
+	holders, err := s.Holders(ctx, []keys.Claim{keys.OfQueuedCall(name)})
+	if err != nil && !NotFound(err) {
+		return "", err
+	} else if len(holders) == 0 || !job.IsMember(holders[0].Job) {
+		return "", ErrNoJob
+	}
+	return holders[0].Job, nil
+}

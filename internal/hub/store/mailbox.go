@@ -28,9 +28,21 @@ func (s *Store) Collect(ctx context.Context, wanted job.Wanted) (job.Collection,
 	return job.Unpack[job.Collection](result)
 }
 
-// Post puts a message in a mailbox.
+// Post puts a message in a mailbox. A large one is sent only once there is room for it.
 func (s *Store) Post(ctx context.Context, to job.Address, post job.Post) error {
-	return s.askMailbox(ctx, to, job.PostUpdate, post, nil)
+	offer := job.Offer{ID: post.ID, Size: job.PackedSize(job.Pack(post))}
+	if offer.Size < job.LargePostBytes {
+		return s.askMailbox(ctx, to, job.PostUpdate, post, nil)
+	}
+	for {
+		var kept bool
+		if err := s.askMailbox(ctx, to, job.KeepUpdate, offer, &kept); err != nil || kept {
+			return err
+		}
+		if err := s.tellMailbox(ctx, to, job.OfferSignal, post); err != nil {
+			return err
+		}
+	}
 }
 
 // Claim returns the job that a mailbox lets through.

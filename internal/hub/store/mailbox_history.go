@@ -26,7 +26,7 @@ func (s *Store) ReviveMailbox(ctx context.Context, id string) error {
 
 // readMailbox rebuilds what a mailbox holds from its latest run's history.
 func (s *Store) readMailbox(ctx context.Context, id string) (state job.MailboxState, terminated bool, err error) {
-	r := &mailboxReader{store: s, underWay: map[int64]job.Subscription{}}
+	r := &mailboxReader{store: s, underWay: map[int64]job.Subscription{}, offers: map[string]job.Post{}, keeping: map[int64]string{}}
 	for event, err := range s.events(ctx, id) {
 		if err == nil {
 			err = r.read(event)
@@ -57,6 +57,9 @@ type mailboxReader struct {
 	now time.Time
 	// underWay holds the subscriptions whose message isn't known to have arrived, by the event that sent it.
 	underWay map[int64]job.Subscription
+	// offers are the large messages, and keeping has the id that each update to keep one is for, by its event.
+	offers  map[string]job.Post
+	keeping map[int64]string
 }
 
 func (r *mailboxReader) read(event *historypb.HistoryEvent) (err error) {
@@ -73,6 +76,15 @@ func (r *mailboxReader) read(event *historypb.HistoryEvent) (err error) {
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_ACCEPTED:
 		update := event.GetWorkflowExecutionUpdateAcceptedEventAttributes().GetAcceptedRequest().GetInput()
 		r.tell(update.GetName(), update.GetArgs())
+		if update.GetName() == job.KeepUpdate {
+			offer, _ := job.Decode[job.Offer](r.store.Converter, update.GetArgs()) // one that can't be read is for no message
+			r.keeping[event.GetEventId()] = offer.ID
+		}
+	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED:
+		completed := event.GetWorkflowExecutionUpdateCompletedEventAttributes()
+		if post, offered := r.offers[r.keeping[completed.GetAcceptedEventId()]]; offered && completed.GetOutcome().GetFailure() == nil {
+			r.box.Post(post)
+		}
 	case enumspb.EVENT_TYPE_SIGNAL_EXTERNAL_WORKFLOW_EXECUTION_INITIATED:
 		sent := event.GetSignalExternalWorkflowExecutionInitiatedEventAttributes()
 		if ended, found := r.box.Unsubscribe(sent.GetWorkflowExecution().GetWorkflowId(), sent.GetSignalName()); found {
@@ -97,6 +109,10 @@ func (r *mailboxReader) tell(name string, input *commonpb.Payloads) {
 	case job.ExpectSignal:
 		if post, err := job.Decode[job.Post](r.store.Converter, input); err == nil {
 			r.box.Expect(post)
+		}
+	case job.OfferSignal:
+		if post, err := job.Decode[job.Post](r.store.Converter, input); err == nil {
+			r.offers[post.ID] = post
 		}
 	case job.PostUpdate:
 		if post, err := job.Decode[job.Post](r.store.Converter, input); err == nil {

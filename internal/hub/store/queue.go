@@ -7,6 +7,7 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/undercover/undercover/internal/core/grants"
 	"github.com/undercover/undercover/internal/core/job"
@@ -46,7 +47,9 @@ func (s *Store) Revive(ctx context.Context, queue job.QueueRef) error {
 		state = table.Snapshot()
 		state.Grant += revivalGap
 	}
-	return s.ensure(ctx, client.StartWorkflowOptions{ID: queue.ID(), TaskQueue: string(queue.Hub)}, job.QueueWorkflow, state)
+	// All the queue's jobs wait for its tasks, so those go ahead of a backlog of others.
+	options := client.StartWorkflowOptions{ID: queue.ID(), TaskQueue: string(queue.Hub), Priority: temporal.Priority{PriorityKey: 1}}
+	return s.ensure(ctx, options, job.QueueWorkflow, state)
 }
 
 // ensure starts a workflow unless one with its id is running.

@@ -23,6 +23,8 @@ var ErrNoJob = errors.New("there is no such job; it may have ended longer ago th
 type Record struct {
 	Run   *job.Run
 	RunID string
+	// Started is when its run did.
+	Started time.Time
 	// Closed is set once the workflow has ended, and Aborted if that wasn't its own doing.
 	Closed, Aborted bool
 	// Trouble is the last failure of the user's own activity that a job waits for, with its attempt.
@@ -44,7 +46,7 @@ type reader interface {
 	Run(running []*workflowpb.PendingActivityInfo) (*job.Run, error)
 }
 
-// Find returns a job and the record of the workflow that holds it.
+// Find returns a job and the record of the workflow that holds it. A queued call's job may have another id than was asked for.
 func (s *Store) Find(ctx context.Context, id string) (*Record, *job.Job, error) {
 	// Twice, as a job may be on its way out of its shared workflow, or into it.
 	for look := range 2 {
@@ -66,7 +68,11 @@ func (s *Store) Find(ctx context.Context, id string) (*Record, *job.Job, error) 
 			}
 		}
 	}
-	return nil, nil, ErrNoJob
+	id, err := s.sharedID(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.Find(ctx, id)
 }
 
 // awaitSignals returns once a history has every signal that was stored before its record was read. Temporal
@@ -143,11 +149,13 @@ func (r *Record) refresh(running []*workflowpb.PendingActivityInfo) (err error) 
 func (r *Record) add(s *Store, event *historypb.HistoryEvent) error {
 	switch at := event.GetEventTime().AsTime(); event.GetEventType() {
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED:
-		return r.begin(s, event.GetWorkflowExecutionStartedEventAttributes())
+		return r.begin(s, event.GetWorkflowExecutionStartedEventAttributes(), at)
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
 		if signal := event.GetWorkflowExecutionSignaledEventAttributes(); signal.GetSignalName() == job.ControlSignal {
 			control, _ := job.Decode[job.Control](s.Converter, signal.GetInput()) // one that can't be read is for no job
-			r.Controlled[control.Job] = at
+			for _, id := range append(control.More, control.Job) {
+				r.Controlled[id] = at
+			}
 		}
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
 		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
@@ -161,7 +169,7 @@ func (r *Record) add(s *Store, event *historypb.HistoryEvent) error {
 	return r.reader.Add(event)
 }
 
-func (r *Record) begin(s *Store, started *historypb.WorkflowExecutionStartedEventAttributes) error {
+func (r *Record) begin(s *Store, started *historypb.WorkflowExecutionStartedEventAttributes, at time.Time) error {
 	if started.GetWorkflowType().GetName() != job.RunWorkflow {
 		return ErrNoJob
 	}
@@ -169,7 +177,9 @@ func (r *Record) begin(s *Store, started *historypb.WorkflowExecutionStartedEven
 	if err != nil || input == nil {
 		return cmp.Or(err, ErrNoJob)
 	}
-	*r = Record{RunID: started.GetOriginalExecutionRunId(), Controlled: map[string]time.Time{}, reader: history.NewReader(input, s.Converter)}
+	*r = Record{
+		RunID: started.GetOriginalExecutionRunId(), Started: at, Controlled: map[string]time.Time{}, reader: history.NewReader(input, s.Converter),
+	}
 	if input.Version == upgrade.Version {
 		r.reader, err = upgrade.NewReader(started.GetInput(), s.Converter)
 	}

@@ -48,14 +48,15 @@ func attributes(run *job.Run) temporal.SearchAttributes {
 	set(job.AgentAttribute, run.Spec.Agent)
 	set(job.QueueAttribute, run.Spec.Queue)
 	set(job.ConnectorAttribute, run.Spec.Connector)
-	// Jobs share a workflow only if they have the same parent. Those of a batch have one key too, and others' are in the table of keys.
-	set(job.ParentAttribute, first.Parent)
+	// Jobs share a workflow only if their parents began in the same one. Those of a batch have one key, and others' are in the table of keys.
 	if !run.Shared() || run.Batch != "" {
 		set(job.KeyAttribute, first.Key)
 	}
 	if run.Shared() {
+		set(job.ParentAttribute, job.Home(first.Parent))
 		set(job.StatusAttribute, string(job.Sharing))
 	} else {
+		set(job.ParentAttribute, first.Parent)
 		set(job.StatusAttribute, string(first.State.Status))
 	}
 	return temporal.NewSearchAttributes(updates...)
@@ -84,7 +85,7 @@ func (s *Store) Rescue(ctx context.Context, record *Record) error {
 		if j.State.Status == job.Running && !j.State.Moved {
 			running = append(running, j)
 		}
-		j.Place.Holds = false
+		j.Place.Holds = j.Place.Holds && j.State.Rests()
 	}
 	for _, j := range running {
 		if len(running) == 1 {

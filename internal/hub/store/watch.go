@@ -28,7 +28,18 @@ func (s *Store) Await(ctx context.Context, id string, enough func(*job.State) bo
 	if job.IsMember(id) && (state.Moved || NotFound(err)) {
 		return s.awaitIn(ctx, id, id, enough)
 	}
+	if NotFound(err) {
+		if shared, err := s.sharedID(ctx, id); err == nil {
+			return s.Await(ctx, shared, enough)
+		}
+	}
 	return state, err
+}
+
+// AwaitMove returns once a job has left its shared workflow, or has got past what it was to leave for.
+func (s *Store) AwaitMove(ctx context.Context, j *job.Job) error {
+	_, err := s.awaitIn(ctx, job.Home(j.ID), j.ID, func(now *job.State) bool { return now.Seq > j.State.Seq && !now.Status.Allows(job.Move) })
+	return err
 }
 
 func (s *Store) awaitIn(ctx context.Context, workflow, id string, enough func(*job.State) bool) (job.State, error) {

@@ -10,11 +10,13 @@ const (
 	// jobOverhead is what a running job takes beside its data: a goroutine, buffers and a connection.
 	jobOverhead = 12 << 10
 	// copies is about how many times over a job's data is in memory.
-	copies = 4
+	copies = 8
 
 	// agentLimit is below totalLimit so that one agent's slow receiver leaves room for the others.
 	agentLimit = 96 << 20
 	totalLimit = 256 << 20
+	// agentFloor is what an agent may have whatever the others have.
+	agentFloor = 2 << 20
 )
 
 // Gauge sums the memory of the jobs that are being stored or run. The zero Gauge is ready.
@@ -55,7 +57,7 @@ func (g *Gauge) addIfRoom(agent string, weight int) bool {
 }
 
 func (g *Gauge) hasRoom(agent string) bool {
-	return g.total < totalLimit && g.byAgent[agent] < agentLimit
+	return g.byAgent[agent] < agentFloor || g.total < totalLimit && g.byAgent[agent] < agentLimit
 }
 
 func (g *Gauge) add(agent string, weight int) {
