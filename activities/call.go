@@ -7,6 +7,7 @@ import (
 	"github.com/undercover/undercover/internal/connector"
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
+	"github.com/undercover/undercover/internal/core/load"
 )
 
 // Call reads the connector anew for each attempt, so that a corrected one heals retrying jobs.
@@ -21,6 +22,9 @@ func (e effects) Call(ctx context.Context, call job.Call) (any, error) {
 		return nil, err
 	}
 	defer func() { <-c.Slots }()
+	if spec := &e.task.Spec; !spec.Sync && (e.task.Shared || e.info.TaskQueue != spec.TaskQueue()) {
+		load.GiveWay()
+	}
 	// A local activity that ran out of time would be run again, with its call still in flight.
 	if deadline, _ := ctx.Deadline(); e.info.IsLocalActivity && time.Until(deadline) < c.Timeout(call)+time.Second {
 		return nil, interp.ErrPause

@@ -121,14 +121,25 @@ func (h *host) Stepper(j *job.Job, interrupted bool) executor.Stepper {
 	return stepper{machine, h, j}
 }
 
-// behind is the age of a job that shows its sync queue to have a backlog.
-const behind = 250 * time.Millisecond
+// A sync queue that is behind takes the way, from one step until the next. A slow step leaves the time to others.
+const (
+	behind       = 250 * time.Millisecond
+	quickStep    = 50 * time.Millisecond
+	slowHandOver = 2 * time.Second
+)
+
+func (s stepper) takeWay(length time.Duration) {
+	if state := &s.job.State; time.Since(s.job.Event.Time) < behind || !state.Smooth() && !state.Status.Ended() {
+		length = 0
+	}
+	load.TakeWay(s.host.task.Spec.Queue, length)
+}
 
 // Advance breaks a job that makes the interpreter panic, which would else be tried for ever.
 func (s stepper) Advance(ctx context.Context) (err error) {
-	if s.host.task.Spec.Sync && time.Since(s.job.Event.Time) > behind {
-		load.TakeWay()
-		defer load.TakeWay()
+	if s.host.task.Spec.Sync {
+		s.takeWay(quickStep)
+		defer s.takeWay(slowHandOver)
 	}
 	ctx, end := observe.Advancing(ctx, &s.host.task.Spec, s.job)
 	defer end()

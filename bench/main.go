@@ -100,7 +100,9 @@ func listed(list, name string) bool {
 }
 
 func build(ctx context.Context) error {
-	for _, program := range []struct{ dir, pkg string }{{".", "./referee"}, {".", "./peers"}, {"..", "./cmd/undercover"}} {
+	for _, program := range []struct{ dir, pkg string }{
+		{".", "./referee"}, {".", "./peers"}, {"..", "./cmd/undercover"}, {"..", "./internal/engine/testcluster"},
+	} {
 		cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", tool(filepath.Base(program.pkg)), program.pkg)
 		cmd.Dir, cmd.Stderr = program.dir, os.Stderr
 		if err := cmd.Run(); err != nil {

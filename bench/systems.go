@@ -23,10 +23,11 @@ type system struct {
 func (s system) url(w workload) string { return s.urls[cmp.Or(w.like, w.name)] }
 
 const (
-	hub     = "http://127.0.0.1:18081/events/"
-	glue    = "http://127.0.0.1:18080/"
-	ingress = "http://127.0.0.1:8080/"
-	cluster = "127.0.0.1:27233"
+	hub      = "http://127.0.0.1:18081/events/"
+	glue     = "http://127.0.0.1:18080/"
+	ingress  = "http://127.0.0.1:8080/"
+	cluster  = "127.0.0.1:27233"
+	database = "postgres://postgres@127.0.0.1:25432/postgres"
 )
 
 var (
@@ -71,6 +72,14 @@ var systems = []system{
 		r.devServer()
 		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
 	}},
+	{name: "temporal-on-postgres", urls: temporalURLs, flags: few(300), start: func(r *rig) {
+		r.cluster()
+		r.serve("18080", nil, tool("peers"), "temporal", cluster)
+	}},
+	{name: "undercover-on-postgres", urls: hubURLs, flags: few(300, unshared...), start: func(r *rig) {
+		r.cluster()
+		r.undercover([]string{"TEMPORAL_ADDRESS=" + cluster})
+	}},
 	{name: "temporal-on-our-engine", urls: temporalURLs, flags: few(500), start: func(r *rig) {
 		r.undercover(nil)
 		r.serve("18080", nil, tool("peers"), "temporal", cluster)
@@ -102,8 +111,21 @@ func (r *rig) restate() {
 	time.Sleep(2 * time.Second)
 }
 
-// onPostgres runs a peer on PostgreSQL with its default settings.
+// cluster is a stock Temporal server on PostgreSQL.
+func (r *rig) cluster() {
+	r.postgres()
+	r.serve("27233", nil, tool("testcluster"), database, cluster, "127.0.0.1:27234", "127.0.0.1:27235", "127.0.0.1:27236")
+	r.run("temporal", "operator", "namespace", "create", "--namespace", "default", "--address", cluster)
+	time.Sleep(12 * time.Second) // the server looks for new namespaces every ten seconds
+}
+
 func (r *rig) onPostgres(peer string) {
+	r.postgres()
+	r.serve("18080", nil, tool("peers"), peer, database)
+}
+
+// postgres runs with its default settings.
+func (r *rig) postgres() {
 	output, err := exec.CommandContext(r.ctx, "pg_config", "--bindir").Output()
 	r.err = err
 	var as []string
@@ -114,5 +136,4 @@ func (r *rig) onPostgres(peer string) {
 	bin, data := strings.TrimSpace(string(output)), filepath.Join(r.dir, "postgres")
 	r.run(append(as, filepath.Join(bin, "initdb"), "-A", "trust", "-U", "postgres", data)...)
 	r.serve("25432", nil, append(as, filepath.Join(bin, "postgres"), "-D", data, "-h", "127.0.0.1", "-p", "25432", "-k", r.dir)...)
-	r.serve("18080", nil, tool("peers"), peer, "postgres://postgres@127.0.0.1:25432/postgres")
 }

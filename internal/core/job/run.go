@@ -16,12 +16,14 @@ type Run struct {
 	Spec    Spec   `json:"spec"`
 	// Batch stands for how a request with one key for many events was cut into workflows.
 	Batch string `json:"batch,omitzero"`
+	// Joinable is set for a shared workflow that begins with one job.
+	Joinable bool `json:"joinable,omitzero"`
 	// Interrupted is set if the workflow's earlier run may have done more for the jobs than it has stored.
 	Interrupted bool `json:"unsure,omitzero"`
 }
 
 // Shared reports whether the jobs share their workflow. A job's own workflow has the job's id.
-func (r *Run) Shared() bool { return IsMember(r.Jobs[0].ID) && len(r.Jobs) > 1 }
+func (r *Run) Shared() bool { return IsMember(r.Jobs[0].ID) && len(r.Jobs) > 1 || r.Joinable }
 
 // WorkflowID is the id of the workflow that runs the jobs.
 func (r *Run) WorkflowID() string {

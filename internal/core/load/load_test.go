@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,22 +29,17 @@ func TestOneNameDoesntWaitBehindAnother(t *testing.T) {
 
 func TestHeavyTrafficGivesWayForOnlyAPartOfEachSecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		defer wayUntil.Store(0)
 		began := time.Now()
-		TakeWay()
-		GiveWay()
-		require.Equal(t, wayLasts, time.Since(began))
-
-		var working sync.WaitGroup
-		TakeWay()
-		working.Go(func() {
-			for range 100 {
-				TakeWay()
-				time.Sleep(wayLasts / 3)
-			}
-		})
+		TakeWay("a", time.Hour)
+		TakeWay("b", 0)
 		GiveWay()
 		require.Equal(t, wayEachSecond, time.Since(began))
-		working.Wait()
+		GiveWay()
+		require.Equal(t, wayEachSecond, time.Since(began))
+
+		time.Sleep(time.Second - wayEachSecond)
+		time.AfterFunc(90*time.Millisecond, func() { TakeWay("a", 0) })
+		GiveWay()
+		require.Equal(t, 1100*time.Millisecond, time.Since(began))
 	})
 }

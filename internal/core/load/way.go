@@ -1,32 +1,35 @@
 package load
 
 import (
+	"maps"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
 // A sync queue does one thing at a time, so beside heavy traffic it would get one core's share among
 // thousands. While it has a backlog, heavy traffic starts nothing new for a part of each second.
-const (
-	wayEachSecond = 300 * time.Millisecond
-	// wayLasts covers one job with a quick receiver, or a hand-over between workflows. A slow receiver leaves the time to others.
-	wayLasts = 40 * time.Millisecond
+const wayEachSecond = 350 * time.Millisecond
+
+// ways has the time until which each sync queue wants the way, and wayUntil is the latest of those, in Unix nanoseconds.
+var (
+	waysMu   sync.Mutex
+	ways     = map[string]time.Time{}
+	wayUntil atomic.Int64
 )
 
-// wayUntil is in Unix nanoseconds.
-var wayUntil atomic.Int64
-
-// TakeWay says that a sync queue is behind, and is working.
-func TakeWay() { wayUntil.Store(time.Now().Add(wayLasts).UnixNano()) }
+// TakeWay says for how long a sync queue wants the way, in place of what it said before.
+func TakeWay(queue string, length time.Duration) {
+	waysMu.Lock()
+	defer waysMu.Unlock()
+	ways[queue] = time.Now().Add(length)
+	wayUntil.Store(slices.MaxFunc(slices.Collect(maps.Values(ways)), time.Time.Compare).UnixNano())
+}
 
 // GiveWay returns once heavy traffic may go on.
 func GiveWay() {
-	for {
-		now := time.Now()
-		wait := min(time.Unix(0, wayUntil.Load()).Sub(now), now.Truncate(time.Second).Add(wayEachSecond).Sub(now))
-		if wait <= 0 {
-			return
-		}
-		time.Sleep(wait)
+	for now := time.Now(); now.UnixNano() < wayUntil.Load() && now.Sub(now.Truncate(time.Second)) < wayEachSecond; now = time.Now() {
+		time.Sleep(wayEachSecond / 14)
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/undercover/undercover/internal/core/job"
@@ -19,15 +21,21 @@ const (
 	leastLinger = 10 * time.Millisecond
 )
 
+const slowStart = 150 * time.Millisecond
+
 // batches gathers the events that arrive while a start is in flight, so that they share the next.
 // In ordinary traffic no event waits for others to come.
 type batches struct {
 	// alone bounds the starts in flight of jobs that could share.
 	alone *semaphore.Weighted
+	// starting counts those of all jobs that get a workflow of their own.
+	starting atomic.Int32
 
 	mu sync.Mutex
 	// next has an entry for each kind of job with a start in flight.
 	next map[batchKey]*batch
+	// lastRuns lasts from one spell of heavy traffic to the next. Only the start in flight uses an entry.
+	lastRuns *lru.Cache[batchKey, *lastRun]
 }
 
 // batchKey is what the jobs of one workflow have in common.
@@ -96,12 +104,14 @@ func (bs *batches) inFlight(it *item) bool {
 	return bs.next[keyOf(it)] != nil
 }
 
-// storeAlone gives a job a workflow of its own. If that is slow, senders are held below the ordinary
-// rate by the store and not by choice, so it ends the allowance.
+// storeAlone gives a job a workflow of its own. If that is slow while several are at it, senders are held
+// below the ordinary rate by the store and not by choice, so it ends the allowance.
 func (in *Intake) storeAlone(ctx context.Context, it *item) error {
 	began := time.Now()
+	in.batches.starting.Add(1)
+	defer in.batches.starting.Add(-1)
 	err := in.put(ctx, []*item{it}, false)
-	if time.Since(began) > time.Second {
+	if time.Since(began) > slowStart && in.batches.starting.Load() > startsAtOnce/2 {
 		in.Ordinary.AllowN(time.Now(), int(in.Ordinary.Tokens()))
 	}
 	return err
@@ -146,13 +156,16 @@ func (bs *batches) open(key batchKey) *batch {
 // Senders who have just had their answer are about to send again. Giving them a moment to join
 // those who waited makes for few workflows, which are what costs.
 func (in *Intake) flush(ctx context.Context, key batchKey) {
-	var last lastRun
+	last := &lastRun{}
+	if earlier, known, _ := in.batches.lastRuns.PeekOrAdd(key, last); known {
+		last = earlier
+	}
 	if key.parents != "" {
 		// No sender waits for these, and the other jobs of their parents' task are about to get as far.
 		load.Gather(5*time.Millisecond, 50*time.Millisecond, func() int { return job.SharedJobs - in.batches.waiting(key) })
 	}
 	for b := in.batches.take(key); b != nil; b = in.batches.take(key) {
-		b.err = in.storeBatch(ctx, &last, b.items)
+		b.err = in.storeBatch(ctx, last, b.items)
 		full := in.batches.expect(key, len(b.items))
 		close(b.done)
 		if full != nil {

@@ -62,9 +62,11 @@ type Intake struct {
 
 // New makes an Intake.
 func New(o Options) *Intake {
-	posted, _ := lru.New[string, struct{}](4096) // it fails only on a size below 1
+	// These fail only on a size below 1.
+	posted, _ := lru.New[string, struct{}](4096)
+	lastRuns, _ := lru.New[batchKey, *lastRun](1024)
 	return &Intake{
 		config: o.Config, store: o.Store, hub: o.Hub, limit: o.Limit, load: o.Load, logger: o.Logger, keyTable: o.KeyTable,
-		Ordinary: load.NewAllowance(), batches: batches{alone: semaphore.NewWeighted(startsAtOnce)}, posts: posts{ids: posted},
+		Ordinary: load.NewAllowance(), batches: batches{alone: semaphore.NewWeighted(startsAtOnce), lastRuns: lastRuns}, posts: posts{ids: posted},
 	}
 }

@@ -240,9 +240,9 @@ func TestHeavyTrafficSharesWorkflows(t *testing.T) {
 		sizes  []int
 		failed int
 	}{
-		"later events join":                    {sizes: []int{12}},
-		"the workflow has ended":               {closed: true, sizes: []int{3, 4, 5}},
-		"a join that failed isn't followed up": {join: errors.New("no answer"), sizes: []int{3, 5}, failed: 4},
+		"later events join":                    {sizes: []int{13}},
+		"the workflow has ended":               {closed: true, sizes: []int{1, 3, 4, 5}},
+		"a join that failed isn't followed up": {join: errors.New("no answer"), sizes: []int{1, 4}, failed: 8},
 	} {
 		inBubble(t, func(t *testing.T, r rig) {
 			_, err := r.submit("free", "", 125) // the allowance of ordinary traffic
@@ -276,12 +276,31 @@ func TestHeavyTrafficSharesWorkflows(t *testing.T) {
 				}
 			}
 			var sizes []int
-			for _, run := range r.runs[1:] {
+			for _, run := range r.runs {
 				sizes = append(sizes, len(run.Jobs))
 			}
 			require.Equal(t, c.sizes, sizes, name)
 			require.EqualValues(t, c.failed, failed.Load(), name)
 			require.Len(t, r.tickets, 13-c.failed, name)
+		})
+	}
+}
+
+func TestSendersWhomASlowStoreHoldsBackShareWorkflows(t *testing.T) {
+	for senders, share := range map[int]bool{1: false, 16: true} {
+		inBubble(t, func(t *testing.T, r rig) {
+			r.before = func(string) error { time.Sleep(time.Second); return nil }
+			var sending sync.WaitGroup
+			for range senders {
+				sending.Go(func() {
+					for range 20 {
+						_, err := r.submit("free", "", 1)
+						require.NoError(t, err)
+					}
+				})
+			}
+			sending.Wait()
+			require.Equal(t, share, len(r.runs) < 10*senders, "%d senders, %d workflows", senders, len(r.runs))
 		})
 	}
 }

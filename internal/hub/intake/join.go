@@ -2,14 +2,19 @@ package intake
 
 import (
 	"context"
+	"time"
 
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/hub/store"
 )
 
+// joinFor is how long a workflow takes more jobs. Lists go by its start, so they mustn't be much newer.
+const joinFor = 3 * time.Second
+
 // lastRun is the shared workflow that the batch before went into.
 type lastRun struct {
 	id         string
+	began      time.Time
 	jobs, size int
 }
 
@@ -37,13 +42,11 @@ func (in *Intake) storeBatch(ctx context.Context, last *lastRun, items []*item) 
 	}
 	for _, it := range unrepeated(items) {
 		if home := job.Home(it.job.ID); home != run.id {
-			run = lastRun{id: home}
+			run = lastRun{id: home, began: time.Now()}
 		}
 		run.jobs, run.size = run.jobs+1, run.size+it.size
 	}
-	if run.jobs > 1 {
-		*last = run
-	}
+	*last = run
 	return nil
 }
 
@@ -51,7 +54,7 @@ func (in *Intake) joinRun(ctx context.Context, run lastRun, items []*item) (bool
 	for _, it := range items {
 		run.size += it.size
 	}
-	if run.id == "" || run.jobs+len(items) > job.SharedJobs || run.size > items[0].spec.Limit.Scale(job.SharedBytes) {
+	if time.Since(run.began) > joinFor || run.jobs+len(items) > job.SharedJobs || run.size > items[0].spec.Limit.Scale(job.SharedBytes) {
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, store.RequestTimeout)

@@ -31,6 +31,8 @@ type group struct {
 	// number counts an agent's groups in a request with a batch key, and batch is the same for all of those.
 	number int
 	batch  string
+	// joinable makes its workflow a shared one even if it has one job, for later jobs of its queue to join.
+	joinable bool
 	// fresh is set once this request has started the workflow, and found once an earlier one is known to have.
 	fresh, found bool
 }
@@ -80,7 +82,7 @@ func grouped(items []*item, share bool) (groups []*group) {
 		g := open[key]
 		shares := !it.alone && (it.inBatch || share)
 		if !shares || g == nil || g.items[0].inBatch != it.inBatch || len(g.items) == job.SharedJobs || g.size+size > it.spec.Limit.Scale(most) {
-			g = &group{first: i, number: numbered[it.spec.Agent]}
+			g = &group{first: i, number: numbered[it.spec.Agent], joinable: shares && !it.inBatch && it.spec.Ticketed}
 			groups = append(groups, g)
 			if it.inBatch {
 				numbered[it.spec.Agent]++
@@ -132,19 +134,20 @@ func (in *Intake) claimBatch(ctx context.Context, groups []*group) error {
 // run names the jobs of some of a group's items, and returns their workflow's input.
 func (g *group) run(items []*item) *job.Run {
 	first := items[0]
+	shared := len(items) > 1 || g.joinable
 	var id string
 	switch {
 	case first.inBatch:
 		id = job.KeyedID(first.spec.Owner(), "batch/"+strconv.Itoa(g.number)+"/"+first.scope, first.job.Key)
-	case first.claim != nil && len(items) == 1:
+	case first.claim != nil && !shared:
 		id = first.claim.Name
 	default:
 		id = job.NewID(first.spec.Owner(), first.job.Event.Time)
 	}
-	run := &job.Run{Spec: *first.spec, Batch: g.batch}
+	run := &job.Run{Spec: *first.spec, Batch: g.batch, Joinable: g.joinable}
 	for i, it := range items {
 		it.job.ID = id
-		if len(items) > 1 {
+		if shared {
 			it.job.ID = job.MemberID(id, i)
 		}
 		it.receipt.ID, run.Jobs = it.job.ID, append(run.Jobs, it.job)

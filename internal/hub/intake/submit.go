@@ -11,6 +11,7 @@ import (
 	"github.com/undercover/undercover/internal/core/interp"
 	"github.com/undercover/undercover/internal/core/job"
 	"github.com/undercover/undercover/internal/core/keys"
+	"github.com/undercover/undercover/internal/core/load"
 	"github.com/undercover/undercover/internal/data/suggest"
 	"github.com/undercover/undercover/internal/data/value"
 	"github.com/undercover/undercover/internal/hub/observe"
@@ -179,10 +180,11 @@ func Fits(spec *job.Spec, j *job.Job) error { return (&item{spec: spec, job: j})
 
 func (it *item) fits() error {
 	most := it.spec.Limit.Scale(maxStoredEvent)
-	if it.job.Size()+len(it.spec.Plan) < most/8 { // escaping can make text six times as long
+	// Escaping can make text six times as long, and half of that compresses away.
+	size := it.job.Size() + len(it.spec.Plan)
+	if it.alone = it.alone || size >= most/8; size < most/3 {
 		return nil
 	}
-	it.alone = true
 	if size := job.PackedSize(job.Pack(job.Run{Spec: *it.spec, Jobs: []*job.Job{it.job}})); size > most {
 		return refusal.New(refusal.TooLarge, "The event takes %d KiB once compressed, and Temporal can store %d. Send a reference to the data instead.",
 			size>>10, most>>10)
@@ -213,8 +215,11 @@ func (in *Intake) submit(ctx context.Context, items []*item, pushBack bool) ([]R
 	for _, it := range items {
 		it.size = it.job.Size()
 		size += it.size
+		if it.size >= load.LargeBytes {
+			in.Ordinary.Spend(it.size)
+		}
 	}
-	defer in.load.Reserve(items[0].spec.Owner(), 1, size)()
+	defer in.load.Reserve(items[0].spec.Owner(), 1, size/4)() // it has fewer copies than when it runs
 	if err := in.place(ctx, items); err != nil {
 		return nil, err
 	}
