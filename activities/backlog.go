@@ -132,7 +132,7 @@ func (a *Activities) AwaitBacklog(ctx context.Context, name string) error {
 	if err := carried.Wait(ctx, a.Store.Hub.BacklogTaskQueue(name)); err != nil {
 		return err
 	}
-	load.GiveWay()
+	load.AwaitCore()
 	return a.breakers.Of(name).Wait(ctx)
 }
 

@@ -39,6 +39,7 @@ type workload struct {
 }
 
 var workloads = []workload{
+	{name: "reply", flags: []string{"-c", "1"}, latency: true},
 	{name: "burst", flags: []string{"-c", "256"}},
 	{name: "keyed", like: "burst", flags: []string{"-c", "64", "-idem"}},
 	{name: "keyed-by-key", like: "by-key", flags: []string{"-c", "64", "-idem", "-keys", "1000"}, ordered: true},
@@ -47,7 +48,6 @@ var workloads = []workload{
 	{name: "keyed-three-calls", like: "three-calls", flags: []string{"-c", "64", "-idem", "-calls", "3"}},
 	{name: "failing", like: "burst", flags: []string{"-c", "64", "-fail", "10"}},
 	{name: "queued", flags: []string{"-c", "64"}},
-	{name: "reply", flags: []string{"-c", "1"}, latency: true},
 	{name: "serial", flags: []string{"-c", "16", "-n", "2000"}, ordered: true, serial: true},
 	{name: "keyed-serial", like: "serial", flags: []string{"-c", "16", "-n", "2000", "-idem"}, ordered: true, serial: true},
 	{name: "by-key", flags: []string{"-c", "64", "-keys", "1000"}, ordered: true},

@@ -55,6 +55,7 @@ var (
 // A peer's plain job is already a queued call, so that is what it does in the row "queued".
 var systems = []system{
 	{name: "undercover", urls: hubURLs, start: func(r *rig) { r.undercover(nil) }},
+	{name: "undercover-with-keys", urls: map[string]string{"burst": hub + "async"}, start: (*rig).withKeys},
 	{name: "river", urls: map[string]string{"burst": glue + "async", "queued": glue + "async"}, start: func(r *rig) { r.onPostgres("river") }},
 	{
 		name: "dbos", urls: map[string]string{"burst": glue + "async", "queued": glue + "async", "reply": glue + "wait", "three-calls": glue + "three"},
@@ -87,10 +88,10 @@ var systems = []system{
 }
 
 func (r *rig) undercover(env []string) {
-	r.serve("18081", append(env,
-		"UNDERCOVER_DATA="+filepath.Join(r.dir, "data"), "UNDERCOVER_LISTEN=127.0.0.1:18081", "UNDERCOVER_ADMIN_LISTEN=127.0.0.1:18082",
-		"UNDERCOVER_ENGINE_LISTEN="+cluster, "UNDERCOVER_UI_LISTEN=127.0.0.1:18083",
-	), tool("undercover"), "serve", "-c", "undercover.yaml")
+	r.serve("18081", append([]string{
+		"UNDERCOVER_DATA=" + filepath.Join(r.dir, "data"), "UNDERCOVER_LISTEN=127.0.0.1:18081", "UNDERCOVER_ADMIN_LISTEN=127.0.0.1:18082",
+		"UNDERCOVER_ENGINE_LISTEN=" + cluster, "UNDERCOVER_UI_LISTEN=127.0.0.1:18083",
+	}, env...), tool("undercover"), "serve", "-c", "undercover.yaml")
 }
 
 func (r *rig) devServer() {

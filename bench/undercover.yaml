@@ -30,3 +30,6 @@ agents:
   by-key:
     service: forward
     order_by: ${ input.key }
+  stored:
+    id: ${ input.key }
+    output: 1

@@ -23,4 +23,4 @@ func (a Allowance) Spend(size int) { a.AllowN(time.Now(), min(size/(16<<10), int
 
 // Take reports whether a job can have a workflow of its own. Those that can't use up the allowance too,
 // so that heavy traffic leaves none.
-func (a Allowance) Take() bool { return a.Allow() && a.Tokens() >= 1 }
+func (a Allowance) Take() bool { return a.Allow() && a.Tokens() >= 1 && !contended() }

@@ -13,7 +13,7 @@ const (
 	copies = 8
 
 	// agentLimit is below totalLimit so that one agent's slow receiver leaves room for the others.
-	agentLimit = 96 << 20
+	agentLimit = 64 << 20
 	totalLimit = 256 << 20
 	// agentFloor is what an agent may have whatever the others have.
 	agentFloor = 2 << 20

@@ -29,6 +29,8 @@ func TestOneNameDoesntWaitBehindAnother(t *testing.T) {
 
 func TestHeavyTrafficGivesWayForOnlyAPartOfEachSecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		defer gaveWay.Store(0)
+		require.True(t, NewAllowance().Take())
 		began := time.Now()
 		TakeWay("a", time.Hour)
 		TakeWay("b", 0)
@@ -36,6 +38,7 @@ func TestHeavyTrafficGivesWayForOnlyAPartOfEachSecond(t *testing.T) {
 		require.Equal(t, wayEachSecond, time.Since(began))
 		GiveWay()
 		require.Equal(t, wayEachSecond, time.Since(began))
+		require.False(t, NewAllowance().Take())
 
 		time.Sleep(time.Second - wayEachSecond)
 		time.AfterFunc(90*time.Millisecond, func() { TakeWay("a", 0) })

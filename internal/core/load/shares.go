@@ -31,6 +31,9 @@ func (s *Shares) Acquire(ctx context.Context, name string) (release func(), err 
 		if s.Heavy {
 			GiveWay()
 		}
+		if s.Heavy && contended() {
+			AwaitCore()
+		}
 	}
 	return func() { slots.Release(1) }, nil
 }

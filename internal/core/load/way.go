@@ -17,6 +17,8 @@ var (
 	waysMu   sync.Mutex
 	ways     = map[string]time.Time{}
 	wayUntil atomic.Int64
+	// gaveWay is when heavy traffic last did.
+	gaveWay atomic.Int64
 )
 
 // TakeWay says for how long a sync queue wants the way, in place of what it said before.
@@ -30,6 +32,10 @@ func TakeWay(queue string, length time.Duration) {
 // GiveWay returns once heavy traffic may go on.
 func GiveWay() {
 	for now := time.Now(); now.UnixNano() < wayUntil.Load() && now.Sub(now.Truncate(time.Second)) < wayEachSecond; now = time.Now() {
+		gaveWay.Store(now.UnixNano())
 		time.Sleep(wayEachSecond / 14)
 	}
 }
+
+// contended reports whether a sync queue is behind beside heavy traffic.
+func contended() bool { return time.Since(time.Unix(0, gaveWay.Load())) < 2*time.Second }

@@ -113,7 +113,7 @@ func (ad *Admin) each(ctx context.Context, filter Filter, action job.Action, act
 	}
 	for _, j := range jobs {
 		actions.Go(func() error {
-			load.GiveWay()
+			load.AwaitCore()
 			err := act(j)
 			mu.Lock()
 			defer mu.Unlock()
