@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -16,11 +17,13 @@ type session struct {
 	promised bool
 }
 
-// promises reports whether a write must be on disk before it returns. A workflow's new history
-// means nothing until its state is written, later in the same log, and that write syncs both. It is the same with a key.
+// unpromised are the writes that needn't be on disk before they return. A workflow's new history means nothing until its
+// state is written, later in the same log, and that write syncs both. It is the same with a key. A timer that comes back does nothing.
+var unpromised = []string{"INTO history_node", "INTO history_tree", keysTable, "DELETE FROM timer_tasks"}
+
 func promises(query string) bool {
 	head := query[:min(len(query), 32)]
-	return !strings.Contains(head, "INTO history_node") && !strings.Contains(head, "INTO history_tree") && !strings.Contains(head, keysTable)
+	return !slices.ContainsFunc(unpromised, func(write string) bool { return strings.Contains(head, write) })
 }
 
 func (s *session) ExecContext(_ context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
