@@ -7,7 +7,7 @@ import (
 )
 
 // sharedStateBytes is the room for the states of all the jobs in a shared workflow.
-const sharedStateBytes = 1100 << 10
+const sharedStateBytes = 1000 << 10
 
 const refusedMessage = "Temporal refused to store the step's result, which is larger than its limit on payloads. The step may have landed"
 
