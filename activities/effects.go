@@ -77,7 +77,7 @@ func (e effects) Signal(ctx context.Context, target job.Target, start string) er
 func (e effects) Post(ctx context.Context, to job.Address, post job.Post) error {
 	err := e.ask(ctx, func(ctx context.Context) error { return e.Store.Post(ctx, to, post) })
 	if err == nil {
-		e.Intake.Posted(post.ID)
+		e.Posted(post.ID)
 	}
 	return fromTemporal(err)
 }

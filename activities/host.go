@@ -73,7 +73,7 @@ func (h *host) Move(ctx context.Context, j *job.Job) error {
 	})
 }
 
-func (h *host) Crowded() bool { return !h.Intake.Ordinary.Take() }
+func (h *host) Crowded() bool { return !h.Ordinary.Take() }
 
 func (h *host) Moved(ctx context.Context, id string) (bool, error) { return h.Store.Exists(ctx, id) }
 
