@@ -66,7 +66,8 @@ func (r *runner) finishedTasks() (events []run.Event) {
 		if err := t.Get(r.ctx, &result); err == nil {
 			finished.Progress, _ = job.Unpack[job.Progress](result) // if a person has completed it by hand, its jobs go on as they were
 		} else if failure, ok := errors.AsType[*temporal.ActivityError](err); ok {
-			finished.Refused = failure.RetryState() == enumspb.RETRY_STATE_NON_RETRYABLE_FAILURE
+			// The SDK gives a cancelled activity this state too.
+			finished.Refused = failure.RetryState() == enumspb.RETRY_STATE_NON_RETRYABLE_FAILURE && !temporal.IsCanceledError(err)
 		}
 		delete(r.cancels, t.number)
 		events = append(events, finished)
