@@ -13,11 +13,12 @@ import (
 	"github.com/undercover/undercover/internal/test/hubtest"
 )
 
+// The command first waits for O_ASYNC on its tie to the hub, which can be set only once it has started.
 func TestACommandDiesWithTheHub(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.Start(t, `
 connectors:
-  run: {command: [sh, -c, "sleep 3600 > pipe & wait"], timeout: 2h}
+  run: {command: [sh, -c, "until grep -q flags:.*20000 /proc/$$/fdinfo/3; do :; done; sleep 3600 > pipe & wait"], timeout: 2h}
 agents:
   a: {steps: [{call: run}]}
 `)
